@@ -1,0 +1,120 @@
+"""A program as a Python function of arrays: argument checks, broadcasting, choice of back end."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from math import prod
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from skelarm_ros.codegen.numpy_runner import NumpyRunner
+from skelarm_ros.codegen.runner import Runner
+from skelarm_ros.codegen.trace import Program
+
+if TYPE_CHECKING:
+    from skelarm_ros.codegen.machine.runner import Plan
+
+BACKENDS = ("llvmlite", "numpy")
+_OLDEST_LLVMLITE = (0, 42)
+_NEWEST_NUMPY_MAJOR = 2  # machine code reads arrays through numpy's C ABI
+_MOST_COMPILED_INSTRUCTIONS = 60_000  # beyond this, compiling takes longer than users would wait
+_CONVERTED_ROWS = 16_384
+_FLOAT64 = np.dtype(np.float64)
+
+
+@cache
+def _obstacle_to_machine_code() -> str | None:
+    try:
+        import llvmlite.binding
+    except (ImportError, OSError) as error:
+        return f"llvmlite does not import ({error}); install it with: pip install llvmlite"
+    if tuple(int(part) for part in llvmlite.__version__.split(".")[:2]) < _OLDEST_LLVMLITE:
+        return f"llvmlite {llvmlite.__version__} is older than 0.42"
+    if int(np.__version__.split(".")[0]) > _NEWEST_NUMPY_MAJOR:
+        return f"the C interface of numpy {np.__version__} is not known to this release"
+    return None
+
+
+def choose_backend(requested: str | None) -> str:
+    """Check a back end's name; `None` asks for the fastest that works here."""
+    if requested is None:
+        return "numpy" if _obstacle_to_machine_code() else "llvmlite"
+    if requested not in BACKENDS:
+        raise ValueError(f"no backend {requested!r}; valid: {', '.join(BACKENDS)}")
+    if requested == "llvmlite" and (obstacle := _obstacle_to_machine_code()):
+        raise ValueError(f"the llvmlite backend cannot run: {obstacle}")
+    return requested
+
+
+def real_array(name: str, value: ArrayLike) -> NDArray[Any]:
+    """`value` as an array of real numbers, without a copy where it is one."""
+    if isinstance(value, np.ma.MaskedArray) and np.ma.getmask(value).any():
+        raise ValueError(f"{name} has masked entries")
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} is not a rectangular array") from error
+    if array.dtype.kind not in "fiu":
+        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
+    return array
+
+
+class Function:
+    """Takes one vector `(n,)` or a batch `(..., n)` per input and returns a fresh array.
+
+    `call` is the function itself. With machine code it is a built-in that serves plain float64
+    arrays directly and hands anything else to the checks below.
+    """
+
+    def __init__(self, program: Program, backend: str) -> None:
+        self.program = program
+        self.plan: Plan | None = None
+        self.call: Callable[..., NDArray[Any]] = self._checked
+        self._runner: Runner
+        if backend == "llvmlite" and len(program.instructions) <= _MOST_COMPILED_INSTRUCTIONS:
+            from skelarm_ros.codegen.machine.runner import MachineRunner
+
+            runner = MachineRunner(program)
+            self._runner, self.plan = runner, runner.plan
+            self.call = runner.shortcut(self._checked)
+        else:
+            self._runner = NumpyRunner(program)
+
+    def _checked(self, *arguments: ArrayLike) -> NDArray[Any]:
+        arrays = []
+        is_batch = False
+        for (name, length), argument in zip(self.program.inputs.items(), arguments, strict=True):
+            array = real_array(name, argument)
+            if array.shape != (length,):
+                if array.shape[-1:] != (length,):
+                    raise ValueError(
+                        f"{name} has shape {array.shape}; expected ({length},) or (..., {length})"
+                    )
+                is_batch = True
+            arrays.append(array)
+        if is_batch:
+            return self._batch(arrays)
+        return self._runner.one(*[np.ascontiguousarray(array, _FLOAT64) for array in arrays])
+
+    def _batch(self, arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
+        try:
+            batch = np.broadcast_shapes(*(array.shape[:-1] for array in arrays))
+        except ValueError:
+            named = zip(self.program.inputs, arrays, strict=True)
+            shapes = ", ".join(f"{name} {array.shape}" for name, array in named)
+            raise ValueError(f"the batch shapes do not match: {shapes}") from None
+        result = np.empty(batch + self.program.shape)
+        out = result.reshape(prod(batch), len(self.program.outputs))
+        arrays = [np.broadcast_to(array, batch + array.shape[-1:]) for array in arrays]
+        if all(a.dtype == _FLOAT64 and (a.ndim == 2 or a.flags.c_contiguous) for a in arrays):
+            self._runner.many([array.reshape(-1, array.shape[-1]) for array in arrays], out)
+            return result
+        # Anything else is converted a piece at a time, so that memory does not grow with the batch.
+        for start in range(0, len(out), _CONVERTED_ROWS):
+            stop = min(start + _CONVERTED_ROWS, len(out))
+            rows = np.unravel_index(np.arange(start, stop), batch)
+            self._runner.many([array[rows].astype(_FLOAT64) for array in arrays], out[start:stop])
+        return result

@@ -1,0 +1,123 @@
+"""A program as LLVM IR: `int kernel(T **inputs, T *out)`.
+
+T is a double for one state, or a vector with a state in each lane. The result is 0, or one more
+than the index of the first check that failed. The IR is written as text, which is many times
+faster than building it from objects.
+"""
+
+import struct
+from collections import defaultdict
+
+from skelarm_ros.codegen.machine.jit import LANES, VECTOR, WORD, MachineCode
+from skelarm_ros.codegen.trace import INFIX, Program
+
+
+def compile_kernel(program: Program, lanes: int, sincos: MachineCode) -> MachineCode:
+    return MachineCode(_Writer(program, lanes).write(sincos.address), "kernel")
+
+
+class _Writer:
+    def __init__(self, program: Program, lanes: int) -> None:
+        self.program, self.lanes = program, lanes
+        self.real = "double" if lanes == 1 else f"<{lanes} x double>"
+        self.flag = "i1" if lanes == 1 else f"<{lanes} x i1>"
+        self.lines: list[str] = []
+        self.values: dict[int, str] = {}
+        self.failed: list[tuple[int, str]] = []
+        pointers = range(len(program.inputs))
+        self.inputs = [self.load("%inputs", index, f"{self.real}*") for index in pointers]
+
+    def emit(self, instruction: str) -> str:
+        name = f"%v{len(self.lines)}"
+        self.lines.append(f"{name} = {instruction}")
+        return name
+
+    def element(self, array: str, index: int, kind: str) -> str:
+        return self.emit(f"getelementptr {kind}, {kind}* {array}, i32 {index}")
+
+    def load(self, array: str, index: int, kind: str) -> str:
+        return self.emit(f"load {kind}, {kind}* {self.element(array, index, kind)}, align 1")
+
+    def store(self, value: str, array: str, index: int, kind: str) -> None:
+        target = self.element(array, index, kind)
+        self.lines.append(f"store {kind} {value}, {kind}* {target}, align 1")
+
+    def constant(self, value: float) -> str:
+        exact = "0x" + struct.pack(">d", value).hex()
+        return exact if self.lanes == 1 else f"<{', '.join([f'double {exact}'] * self.lanes)}>"
+
+    def write(self, sincos: int) -> str:
+        program, real = self.program, self.real
+        steps = program.instructions
+        angles = sorted({step.operands[0] for step in steps if step.op in ("sin", "cos")})
+        for index in sorted(program.ancestors(angles)):
+            self.value(index)
+        self.slots = {angle: slot for slot, angle in enumerate(angles)}
+        if angles:
+            self.call_sincos(sincos, [self.value(angle) for angle in angles])
+
+        targets = defaultdict(list)
+        for position, index in enumerate(program.outputs):
+            targets[index].append(position)
+        for index, step in enumerate(steps):
+            if step.operands:  # inputs and constants wait for their first use
+                self.value(index)
+            for position in targets.get(index, ()):
+                self.store(self.value(index), "%out", position, real)
+
+        status = "0"
+        for failure, failed in reversed(self.failed):
+            status = self.emit(f"select i1 {failed}, i32 {failure + 1}, i32 {status}")
+        head = f"define i32 @kernel({real}** noalias %inputs, {real}* noalias %out) nounwind {{"
+        return "\n".join([head, *self.lines, f"ret i32 {status}", "}"])
+
+    def call_sincos(self, address: int, angles: list[str]) -> None:
+        """All sines and cosines in one call. For one state the angles share vectors."""
+        vectors = angles
+        if self.lanes == 1:
+            vectors = ["zeroinitializer"] * -(-len(angles) // LANES)
+            for slot, angle in enumerate(angles):
+                group, lane = divmod(slot, LANES)
+                vectors[group] = self.emit(
+                    f"insertelement {VECTOR} {vectors[group]}, double {angle}, i32 {lane}"
+                )
+        arrays = [self.emit(f"alloca {VECTOR}, i32 {len(vectors)}") for _ in range(3)]
+        for index, vector in enumerate(vectors):
+            self.store(vector, arrays[0], index, str(VECTOR))
+        signature = f"void ({VECTOR}*, {VECTOR}*, {VECTOR}*, {WORD})*"
+        routine = self.emit(f"inttoptr {WORD} {address} to {signature}")
+        arguments = "".join(f"{VECTOR}* {array}, " for array in arrays)
+        self.lines.append(f"call void {routine}({arguments}{WORD} {len(vectors)})")
+        self.tables = {
+            op: self.emit(f"bitcast {VECTOR}* {array} to {self.real}*")
+            for op, array in zip(("sin", "cos"), arrays[1:], strict=True)
+        }
+
+    def value(self, index: int) -> str:
+        if index not in self.values:
+            self.values[index] = self.translate(index)
+        return self.values[index]
+
+    def translate(self, index: int) -> str:
+        op, operands, detail = self.program.instructions[index]
+        real = self.real
+        if op == "constant":
+            return self.constant(detail)
+        if op == "input":
+            return self.load(self.inputs[detail[0]], detail[1], real)
+        if op in ("sin", "cos"):
+            return self.load(self.tables[op], self.slots[operands[0]], real)
+        value = self.value(operands[0])
+        if op in INFIX:
+            return self.emit(f"f{op} contract {real} {value}, {self.value(operands[1])}")
+        if op == "neg":
+            return self.emit(f"fneg {real} {value}")
+        if op == "saturate":
+            for beyond, bound in (("ogt", self.constant(1)), ("olt", self.constant(-1))):
+                flag = self.emit(f"fcmp {beyond} {real} {value}, {bound}")
+                value = self.emit(f"select {self.flag} {flag}, {real} {bound}, {real} {value}")
+            return value
+        flags = self.emit(f"fcmp ole {real} {value}, zeroinitializer")  # op is "positive"
+        bits = self.emit(f"bitcast {self.flag} {flags} to i{self.lanes}")
+        self.failed.append((detail, self.emit(f"icmp ne i{self.lanes} {bits}, 0")))
+        return value
