@@ -1,0 +1,1 @@
+"""The mathematics, as plain numpy that runs on numbers and on traced symbols alike."""

@@ -1,0 +1,131 @@
+"""The recursive Newton–Euler algorithm. Every vector is in the axes of its own body."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from skelarm_ros.dynamics.spatial import Z_AXIS, ZERO, Placement, Wrench, cross, skew
+from skelarm_ros.dynamics.tree import ROOT, Tree
+from skelarm_ros.geometry import Array
+
+
+class Motion(NamedTuple):
+    """How a frame moves. The linear parts are those of its origin."""
+
+    angular_velocity: Array = ZERO
+    angular_acceleration: Array = ZERO
+    acceleration: Array = ZERO
+    velocity: Array = ZERO
+
+    def relative_acceleration(self, lever: Array) -> Array:
+        """α × lever + ω × (ω × lever), through one matrix that all levers share."""
+        spin = skew(self.angular_velocity)
+        result: Array = (skew(self.angular_acceleration) + spin @ spin) @ lever
+        return result
+
+    def at(self, placement: Placement) -> Motion:
+        """The motion of a frame that is rigidly attached at `placement`."""
+        lever = placement.translation
+        return Motion(
+            placement.to_child(self.angular_velocity),
+            placement.to_child(self.angular_acceleration),
+            placement.to_child(self.acceleration + self.relative_acceleration(lever)),
+            placement.to_child(self.velocity + cross(self.angular_velocity, lever)),
+        )
+
+
+AT_REST = Motion()
+
+
+def forward_sweep(
+    tree: Tree, placements: Sequence[Placement], v: Array, a: Array, root: Motion = AT_REST
+) -> dict[int, Motion]:
+    """From the root outwards: the motion of each body."""
+    motions = {ROOT: root}
+    for index, body in enumerate(tree.bodies):
+        omega, alpha, acceleration, velocity = motions[body.parent].at(placements[index])
+        joint_velocity, joint_acceleration = body.rate(v) * Z_AXIS, body.rate(a) * Z_AXIS
+        if body.slides:
+            acceleration = acceleration + joint_acceleration + cross(omega, 2 * joint_velocity)
+            velocity = velocity + joint_velocity
+        else:
+            alpha = alpha + joint_acceleration + cross(omega, joint_velocity)
+            omega = omega + joint_velocity
+        motions[index] = Motion(omega, alpha, acceleration, velocity)
+    return motions
+
+
+def backward_sweep(
+    tree: Tree,
+    placements: Sequence[Placement],
+    motions: Mapping[int, Motion],
+    external: Iterable[tuple[int, Wrench]] = (),
+) -> list[Wrench]:
+    """From the leaves inwards: the wrench that each joint passes to its body."""
+    wrenches = [Wrench() for _ in tree.bodies]
+    for index, wrench in external:
+        if index != ROOT:
+            wrenches[index] = wrenches[index].minus(wrench)
+    for index, body in reversed(list(enumerate(tree.bodies))):
+        mass, first_moment, tensor = body.inertia
+        omega, alpha, acceleration, _ = motion = motions[index]
+        force = mass * acceleration + motion.relative_acceleration(first_moment)
+        moment = tensor @ alpha + cross(omega, tensor @ omega) + cross(first_moment, acceleration)
+        wrenches[index] = wrenches[index].plus(Wrench(force, moment))
+        if body.parent != ROOT:
+            passed_on = placements[index].wrench_to_parent(wrenches[index])
+            wrenches[body.parent] = wrenches[body.parent].plus(passed_on)
+    return wrenches
+
+
+def body_wrenches(
+    tree: Tree,
+    q: Array,
+    v: Array,
+    a: Array,
+    gravity: Array,
+    external: Iterable[tuple[int, Wrench]] = (),
+    base: Motion = AT_REST,
+) -> list[Wrench]:
+    """Both sweeps. Gravity enters as an opposite acceleration of the root."""
+    placements = tree.placements(q)
+    root = base._replace(acceleration=base.acceleration - gravity)
+    return backward_sweep(tree, placements, forward_sweep(tree, placements, v, a, root), external)
+
+
+def inverse_dynamics(
+    tree: Tree,
+    q: Array,
+    v: Array,
+    a: Array,
+    gravity: Array,
+    external: Iterable[tuple[int, Wrench]] = (),
+    base: Motion = AT_REST,
+) -> Array:
+    wrenches = body_wrenches(tree, q, v, a, gravity, external, base)
+    return tree.fold(
+        body.effort(wrench) + body.joint.armature * body.rate(a)
+        for body, wrench in zip(tree.bodies, wrenches, strict=True)
+    )
+
+
+def gravity_torques(tree: Tree, q: Array, gravity: Array) -> Array:
+    still = np.zeros(len(q))
+    return inverse_dynamics(tree, q, still, still, gravity)
+
+
+def coriolis_torques(tree: Tree, q: Array, v: Array) -> Array:
+    return inverse_dynamics(tree, q, v, np.zeros(len(q)), ZERO)
+
+
+def external_wrench(tree: Tree, q: Array, link: str, wrench: Array) -> tuple[int, Wrench]:
+    """Move a six-vector, at a link's origin and in root axes, into the frame of its body."""
+    body, placement = tree.frames[link]
+    force, moment = wrench[:3], wrench[3:]
+    for index in tree.chain(body):
+        step = tree.bodies[index].placement(q)
+        force, moment = step.to_child(force), step.to_child(moment)
+    return body, Placement((), placement.translation).wrench_to_parent(Wrench(force, moment))

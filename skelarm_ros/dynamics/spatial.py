@@ -1,0 +1,110 @@
+"""Vectors, forces and inertias of rigid bodies, and how they change frame."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skelarm_ros.geometry import Array
+from skelarm_ros.model import TENSOR_ENTRIES, Inertial, tensor_from_entries
+
+ZERO = np.zeros(3)
+Z_AXIS = np.array([0.0, 0.0, 1.0])
+_UPPER = np.triu(np.ones((3, 3), dtype=bool))
+
+
+def cross(a: Array, b: Array) -> Array:
+    return np.array(
+        [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
+    )
+
+
+def skew(a: Array) -> Array:
+    """The matrix of `cross(a, ·)`."""
+    return np.array([[0.0, -a[2], a[1]], [a[2], 0.0, -a[0]], [-a[1], a[0], 0.0]])
+
+
+def _symmetric(matrix: Array) -> Array:
+    """Mirror the upper triangle, so that a traced program computes only that."""
+    return np.where(_UPPER, matrix, matrix.T)
+
+
+class Wrench(NamedTuple):
+    """A force, and a moment about the frame's origin."""
+
+    force: Array = ZERO
+    moment: Array = ZERO
+
+    def plus(self, other: Wrench) -> Wrench:
+        return Wrench(self.force + other.force, self.moment + other.moment)
+
+    def minus(self, other: Wrench) -> Wrench:
+        return Wrench(self.force - other.force, self.moment - other.moment)
+
+
+class Inertia(NamedTuple):
+    """Mass, mass × centre, and the tensor about the frame's origin. Torque is linear in these."""
+
+    mass: Any = 0.0
+    first_moment: Array = ZERO
+    tensor: Array = np.zeros((3, 3))
+
+    @staticmethod
+    def of(part: Inertial) -> Inertia:
+        lever = skew(part.com)
+        return Inertia(part.mass, part.mass * part.com, part.inertia - part.mass * lever @ lever)
+
+    def about_centre(self) -> Inertial:
+        com = self.first_moment / self.mass if self.mass else ZERO
+        return Inertial(self.mass, com, self.tensor + self.mass * skew(com) @ skew(com))
+
+    @staticmethod
+    def from_parameters(values: Array) -> Inertia:
+        """From ten numbers: mass, first moment, then ixx, ixy, ixz, iyy, iyz, izz."""
+        places = tensor_from_entries({name: 4 + k for k, name in enumerate(TENSOR_ENTRIES)})
+        return Inertia(values[0], values[1:4], values[places.astype(int)])
+
+    def parameters(self) -> Array:
+        return np.array([self.mass, *self.first_moment, *self.tensor[_UPPER]])
+
+    def plus(self, other: Inertia) -> Inertia:
+        return Inertia(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
+
+
+class Placement(NamedTuple):
+    """Where a child frame is in its parent.
+
+    The rotation is kept as factors, because sparse factors cost less one by one than their product.
+    """
+
+    rotations: tuple[Array, ...]
+    translation: Array
+
+    def to_parent(self, vector: Array) -> Array:
+        for rotation in reversed(self.rotations):
+            vector = rotation @ vector
+        return vector
+
+    def to_child(self, vector: Array) -> Array:
+        for rotation in self.rotations:
+            vector = rotation.T @ vector
+        return vector
+
+    def wrench_to_parent(self, wrench: Wrench) -> Wrench:
+        force = self.to_parent(wrench.force)
+        return Wrench(force, self.to_parent(wrench.moment) + cross(self.translation, force))
+
+    def wrench_to_child(self, wrench: Wrench) -> Wrench:
+        moment = wrench.moment - cross(self.translation, wrench.force)
+        return Wrench(self.to_child(wrench.force), self.to_child(moment))
+
+    def inertia_to_parent(self, inertia: Inertia) -> Inertia:
+        tensor = inertia.tensor
+        for rotation in reversed(self.rotations):
+            tensor = _symmetric(rotation @ tensor @ rotation.T)
+        turned = self.to_parent(inertia.first_moment)
+        shifted = turned + inertia.mass * self.translation
+        lever = skew(self.translation)
+        tensor = tensor - (lever @ skew(shifted) + skew(turned) @ lever)  # parallel axes
+        return Inertia(inertia.mass, shifted, _symmetric(tensor))
