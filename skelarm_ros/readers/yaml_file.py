@@ -1,0 +1,45 @@
+"""YAML 1.2 text into plain values."""
+
+import warnings
+from typing import Any
+
+from skelarm_ros.model import ModelError
+from skelarm_ros.readers import limits
+
+
+def read_yaml(content: bytes) -> Any:
+    from ruamel.yaml import YAML, YAMLError  # slow to import, and URDF users never need it
+
+    yaml = YAML(typ="safe", pure=True)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about legal YAML, such as a reused anchor
+            document = yaml.compose(content)
+            _check_expanded_size(document)
+            return document and yaml.constructor.construct_document(document)
+    except ModelError:
+        raise
+    except RecursionError:
+        raise ModelError(f"nested more than {limits.YAML_DEPTH} deep") from None
+    except (YAMLError, ValueError, TypeError, LookupError, AttributeError, AssertionError) as error:
+        # ruamel.yaml lets the built-in errors through for bad tags, dates and directives.
+        mark = getattr(error, "problem_mark", None)
+        place = f"line {mark.line + 1}: " if mark else ""
+        problem = " ".join(str(getattr(error, "problem", None) or error).split())
+        raise ModelError(f"{place}not valid YAML: {problem[:200]}") from None
+
+
+def _check_expanded_size(document: Any) -> None:
+    waiting = [(document, 0)] if document else []
+    count = 0
+    while waiting:
+        node, depth = waiting.pop()
+        if depth > limits.YAML_DEPTH:
+            raise ModelError(f"nested more than {limits.YAML_DEPTH} deep, or an alias holds itself")
+        if node.id == "scalar":
+            continue
+        children = node.value if node.id == "sequence" else [x for pair in node.value for x in pair]
+        count += len(children)
+        if count > limits.YAML_VALUES:
+            raise ModelError(f"more than {limits.YAML_VALUES} values once aliases are expanded")
+        waiting += [(child, depth + 1) for child in children]
