@@ -107,6 +107,7 @@ class Joint:
     friction: Friction
     armature: float
     mimic: Mimic | None
+    stated_angles: tuple[tuple[str, float], ...]  # (key, value) behind the placement, as written
 
     @property
     def moves(self) -> bool:

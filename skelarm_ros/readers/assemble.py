@@ -117,7 +117,15 @@ def _joint(stack: Stack, name: str) -> Joint:
         friction=friction,
         armature=armature,
         mimic=None if given["type"] == "fixed" else _mimic(stack, name),
+        stated_angles=_stated_angles(given),
     )
+
+
+def _stated_angles(given: Any) -> tuple[tuple[str, float], ...]:
+    angles = [("origin.rpy", angle) for angle in given.get("origin", {}).get("rpy", ())]
+    for form in ("dh", "mdh"):
+        angles += [(f"{form}.{key}", given.get(form, {}).get(key, 0)) for key in ("alpha", "theta")]
+    return tuple((key, angle) for key, angle in angles if angle and not isinstance(angle, Degrees))
 
 
 def _placement(stack: Stack, path: tuple[str, ...], given: Any) -> tuple[Array, Array, Array]:
