@@ -1,0 +1,66 @@
+"""Run a node as a process: signals, the executor, and one clear line for a user's mistake."""
+
+import signal
+import sys
+from collections.abc import Callable
+from typing import Any, Protocol
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+class Application(Protocol):
+    node: Any
+    is_done: bool
+
+    def close(self) -> None:
+        """Called however the process ends, while publishing still works."""
+
+
+def fastest_executor() -> Any:
+    try:
+        from rclpy.experimental import EventsExecutor
+    except ImportError:  # Humble
+        from rclpy.executors import SingleThreadedExecutor
+
+        return SingleThreadedExecutor()
+    return EventsExecutor()
+
+
+def run(
+    create: Callable[[], Application], make_executor: Callable[[], Any] = fastest_executor
+) -> int:
+    """Return the exit status."""
+    received: list[int] = []
+    for number in _SIGNALS:
+        signal.signal(number, lambda number, _: received.append(number))
+    try:
+        import rclpy
+        from rclpy.signals import SignalHandlerOptions
+    except ImportError as error:
+        print(f"error: ROS 2 is needed, so source its setup file ({error})", file=sys.stderr)
+        return 1
+
+    application = executor = None
+    try:
+        # rclpy's own handler would close the context before the fallback could be sent.
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        application, executor = create(), make_executor()
+        executor.add_node(application.node)
+        while not received and not application.is_done:
+            executor.spin_once(timeout_sec=0.05)
+        return 0
+    except Exception as error:
+        if not isinstance(error, ValueError) and application is not None:
+            raise
+        print(f"error: {' '.join(str(error).split())}", file=sys.stderr)
+        return 1
+    finally:
+        for number in _SIGNALS:  # launch may send a second one
+            signal.signal(number, signal.SIG_IGN)
+        if application:
+            application.close()
+        if executor:
+            executor.shutdown()
+        if application:
+            application.node.destroy_node()
+        rclpy.try_shutdown()

@@ -1,0 +1,99 @@
+"""From the input topics into a cycle."""
+
+from collections.abc import Callable
+from time import monotonic
+from typing import Any
+
+from geometry_msgs.msg import WrenchStamped
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+from trajectory_msgs.msg import JointTrajectory
+
+from skelarm_ros.control.cycle import Cycle
+from skelarm_ros.control.inputs import Reference
+from skelarm_ros.ros.topics import Throttle, subscribe_raw
+from skelarm_ros.ros.wire import Fields, Handler, Reader
+
+
+def controller_state_type() -> Any:
+    try:
+        from control_msgs.msg import JointTrajectoryControllerState
+    except ImportError:
+        raise ValueError(
+            "controller_state_topic needs control_msgs: apt install ros-$ROS_DISTRO-control-msgs"
+        ) from None
+    return JointTrajectoryControllerState
+
+
+class Subscriptions:
+    """Each `_bind` method checks one shape of message and returns the handler for its numbers."""
+
+    def __init__(
+        self, node: Any, cycle: Cycle, controller_topic: str, on_state: Callable[[], None] | None
+    ) -> None:
+        self._node, self._on_state = node, on_state
+        self._states, self._inputs = cycle.states, cycle.inputs
+        self._throttle = Throttle()
+        self.dropped = 0
+        self.state_topic: str = self._add(JointState, "joint_states", self._bind_state).topic_name
+        self._add(Float64MultiArray, "~/desired_acceleration", self._bind_acceleration)
+        self._add(JointTrajectory, "~/reference", self._bind_reference)
+        self._add(WrenchStamped, "~/external_wrench", self._bind_wrench)
+        if controller_topic:
+            self._add(controller_state_type(), controller_topic, self._bind_controller_state)
+
+    def _add(self, kind: Any, topic: str, bind: Callable[[Any, Fields], Handler]) -> Any:
+        read = Reader(kind, bind).read
+
+        def receive(data: bytes) -> None:
+            try:
+                read(data)
+            except ValueError as error:
+                self.dropped += 1
+                if self._throttle.allows(topic):
+                    self._node.get_logger().warning(f"dropped a message on {topic}: {error}")
+
+        return subscribe_raw(self._node, kind, topic, receive)
+
+    def _bind_state(self, message: Any, fields: Fields) -> Handler:
+        match = self._states.match(message.name, len(message.position), len(message.velocity))
+        position, velocity = fields["position"], fields["velocity"]
+        update, on_state = self._states.update, self._on_state
+
+        def handle(values: tuple[Any, ...]) -> None:
+            stamp = values[0], values[1]
+            if update(match, values[position], values[velocity], stamp, monotonic()) and on_state:
+                on_state()
+
+        return handle
+
+    def _bind_acceleration(self, message: Any, fields: Fields) -> Handler:
+        return lambda values: self._inputs.set_acceleration(values, monotonic())
+
+    def _bind_point(
+        self, names: list[str], fields: Fields, path: str
+    ) -> tuple[list[int], Callable[[tuple[Any, ...]], Reference]]:
+        parts = {name: fields[f"{path}.{name}"] for name in Reference._fields}
+        places = self._inputs.match(names, **{k: s.stop - s.start for k, s in parts.items()})
+        return places, lambda values: Reference(*[values[part] for part in parts.values()])
+
+    def _bind_reference(self, message: Any, fields: Fields) -> Handler:
+        if len(message.points) != 1:
+            raise ValueError(f"it has {len(message.points)} points, and a reference is one point")
+        places, point = self._bind_point(message.joint_names, fields, "points.0")
+        return lambda values: self._inputs.set_reference(places, point(values), monotonic())
+
+    def _bind_controller_state(self, message: Any, fields: Fields) -> Handler:
+        places, point = self._bind_point(message.joint_names, fields, "reference")
+        scaling = fields.get("speed_scaling_factor")  # Humble has none
+
+        def handle(values: tuple[Any, ...]) -> None:
+            factor = values[scaling.start] if scaling else 1.0
+            self._inputs.set_controller_reference(places, point(values), factor, monotonic())
+
+        return handle
+
+    def _bind_wrench(self, message: Any, fields: Fields) -> Handler:
+        link = self._inputs.wrench_link(message.header.frame_id)
+        wrench = slice(fields["wrench.force.x"].start, fields["wrench.torque.z"].stop)
+        return lambda values: self._inputs.set_wrench(link, values[wrench], monotonic())
