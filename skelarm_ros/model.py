@@ -126,13 +126,17 @@ class Joint:
 @dataclass(frozen=True, eq=False)
 class Model:
     name: str
-    source: str  # the file or topic, for messages
+    sources: tuple[str, ...]  # the files or topic, each extended by the next
     root: str
     joints: tuple[Joint, ...]  # depth first, fixed and mimic joints included
     links: Mapping[str, Inertial]  # the root, then each joint's child
     gravity: Array
     stated_tip: str | None = None
     payload: Payload | None = None
+
+    @property
+    def source(self) -> str:
+        return self.sources[-1]
 
     @cached_property
     def coordinates(self) -> tuple[Joint, ...]:

@@ -45,7 +45,7 @@ class NumpyRunner:
             return run
 
         self._on_floats = define(bool, sin=math.sin, cos=math.cos, saturate=saturate)
-        self._on_arrays = define(np.any, sin=np.sin, cos=np.cos, saturate=lambda x: x.clip(-1, 1))
+        self._on_arrays = define(np.any, sin=np.sin, cos=np.cos, saturate=saturate)
 
     def one(self, *vectors: NDArray[Any]) -> NDArray[Any]:
         try:

@@ -135,7 +135,7 @@ def saturate(value: Any) -> Any:
     """Clip to [-1, 1]. NaN stays NaN."""
     if isinstance(value, Scalar):
         return value.apply("saturate", value.index, sign=value.sign)
-    return min(max(value, -1.0), 1.0)
+    return value.clip(-1, 1) if isinstance(value, np.ndarray) else min(max(value, -1.0), 1.0)
 
 
 def require_positive(value: Any, message: str) -> Any:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skelarm_ros.control.joint_states import check_names
-from skelarm_ros.control.program import CycleProgram
+from skelarm_ros.control.program import CycleProgram, cells
 from skelarm_ros.control.settings import Settings
 from skelarm_ros.dynamics.spatial import Wrench
 from skelarm_ros.dynamics.tree import ROOT
@@ -35,7 +35,7 @@ class Inputs:
 
     def __init__(self, settings: Settings, program: CycleProgram) -> None:
         self._settings, self._program = settings, program
-        self._a = program.a.data
+        self._a = cells(program.a)
         self._zeros = [0.0] * len(settings.joints)
         self._nothing = [nan] * len(settings.joints)
         self._desired: Sequence[float] = self._zeros
@@ -130,8 +130,8 @@ class Inputs:
 
     def _write_reference(self) -> None:
         self.reference = self._references.get(_REFERENCE) or self._references.get(_CONTROLLER)
-        velocity = self._program.reference_velocity.data
-        has_velocity = self._program.has_reference_velocity.data
+        velocity = cells(self._program.reference_velocity)
+        has_velocity = cells(self._program.has_reference_velocity)
         given = self.reference.velocities if self.reference else self._nothing
         for index, value in zip(self._settings.coordinates, given, strict=True):
             velocity[index], has_velocity[index] = (0.0, 0.0) if isnan(value) else (value, 1.0)

@@ -5,7 +5,7 @@ from math import inf, isfinite, nan
 from typing import NamedTuple
 
 from skelarm_ros.control.joint_track import JointTrack
-from skelarm_ros.control.program import CycleProgram
+from skelarm_ros.control.program import CycleProgram, cells
 from skelarm_ros.control.settings import Settings
 
 _DISPUTE_TIME = 1.5  # s; outlasts the pauses of a publisher as slow as 1 Hz
@@ -34,7 +34,7 @@ class JointStates:
     ) -> None:
         self._timeout = settings.timing.state_timeout
         self._count_publishers = count_publishers
-        self._q, self._v = program.q.data, program.v.data
+        self._q, self._v = cells(program.q), cells(program.v)
         joints = enumerate(settings.model.coordinates)
         self._tracks = {joint.name: JointTrack(joint, i, self._timeout) for i, joint in joints}
         self.required = [self._tracks[name] for name in settings.joints]

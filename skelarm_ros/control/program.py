@@ -6,6 +6,7 @@ Whatever can change while the node runs is an input, so the loop never compiles.
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,11 @@ from skelarm_ros.geometry import Array
 def _slices(**lengths: int) -> dict[str, slice]:
     bounds = pairwise(accumulate(lengths.values(), initial=0))
     return {name: slice(*bound) for name, bound in zip(lengths, bounds, strict=True)}
+
+
+def cells(array: Array) -> Any:
+    """The same memory as a memoryview, whose single elements are quicker to write."""
+    return array.data
 
 
 def load_parameters(loads: Loads) -> Array:

@@ -121,7 +121,8 @@ class Timing:
         return Timing(
             values.between("rate", 0.1, _FASTEST_RATE),
             values.text("trigger", "timer", "joint_states") == "joint_states",
-            *(values.between(name, 1e-3, 3600) for name in ("state_timeout", "input_timeout")),
+            values.between("state_timeout", 1e-3, 3600),
+            values.between("input_timeout", 1e-3, 3600),
             values.between("blend_time", 1e-3, 60),
         )
 

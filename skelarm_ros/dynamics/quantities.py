@@ -12,7 +12,7 @@ from skelarm_ros.dynamics.friction import friction_torques
 from skelarm_ros.dynamics.mass_matrix import mass_matrix
 from skelarm_ros.dynamics.newton_euler import Motion
 from skelarm_ros.dynamics.spatial import Inertia, Wrench
-from skelarm_ros.dynamics.tree import Tree
+from skelarm_ros.dynamics.tree import Body, Tree
 from skelarm_ros.geometry import Array
 from skelarm_ros.model import Model
 
@@ -22,12 +22,12 @@ _BASE_INPUTS = ("base angular velocity", "base angular acceleration", "base line
 class Quantities:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._tree = Tree.of(model)
+        self.tree = Tree.of(model)
 
     def _trace(self, function: Callable[..., Any], names: str, *constants: Any) -> Program:
         """Trace `function(tree, *joint vectors, *constants)`."""
         inputs = dict.fromkeys(names.split(), len(self._model.joint_names))
-        return trace(lambda *vectors: function(self._tree, *vectors, *constants), inputs)
+        return trace(lambda *vectors: function(self.tree, *vectors, *constants), inputs)
 
     def _trace_loaded(
         self, function: Callable[..., Any], links: tuple[str, ...], has_base: bool
@@ -36,11 +36,11 @@ class Quantities:
 
         def loaded(q: Array, v: Array, a: Array, *rest: Array) -> Any:
             external = [
-                newton_euler.external_wrench(self._tree, q, link, wrench)
+                newton_euler.external_wrench(self.tree, q, link, wrench)
                 for link, wrench in zip(links, rest, strict=False)
             ]
             base = Motion(*rest[len(links) :])
-            return function(self._tree, q, v, a, self._model.gravity, external, base)
+            return function(self.tree, q, v, a, self._model.gravity, external, base)
 
         inputs = dict.fromkeys("qva", len(self._model.joint_names))
         inputs |= {f"the wrench on {link!r}": 6 for link in links}
@@ -77,6 +77,17 @@ class Quantities:
             return np.array(rows, dtype=object).swapaxes(0, 1)
 
         return self._trace(of_links, "q v a")
+
+    def inverse_dynamics_of_inertias(self) -> Program:
+        """τ without armature, with ten `Inertia` parameters per body as a fourth input."""
+
+        def rigid(q: Array, v: Array, a: Array, parameters: Array) -> Array:
+            tree = self.tree.with_inertias(map(Inertia.from_parameters, parameters.reshape(-1, 10)))
+            wrenches = newton_euler.body_wrenches(tree, q, v, a, self._model.gravity)
+            return tree.fold(map(Body.effort, tree.bodies, wrenches))
+
+        inputs = dict.fromkeys("qva", len(self._model.joint_names))
+        return trace(rigid, inputs | {"parameters": 10 * len(self.tree.bodies)})
 
     def gravity_torques(self) -> Program:
         return self._trace(newton_euler.gravity_torques, "q", self._model.gravity)

@@ -48,7 +48,7 @@ def assemble(stack: Stack) -> Model:
         stack.fail(("tip",), f"no link {merged['tip']!r}; {choices(merged['tip'], names)}")
     model = Model(
         name=merged.get("name", Path(stack.source).stem),
-        source=stack.source,
+        sources=tuple(source for source, _ in stack.layers),
         root=root,
         joints=joints,
         links={

@@ -1,4 +1,4 @@
-"""skelarm's TOML into a layer: a planar arm in the xy plane, along +x at q = 0, turning about +z."""
+"""skelarm's TOML into a layer: an arm in the xy plane, along +x at q = 0, turning about +z."""
 
 import sys
 from typing import Any

@@ -8,7 +8,8 @@ from skelarm_ros.readers import limits
 
 
 def read_yaml(content: bytes) -> Any:
-    from ruamel.yaml import YAML, YAMLError  # slow to import, and URDF users never need it
+    from ruamel.yaml import YAML  # slow to import, and URDF users never need it
+    from ruamel.yaml.error import YAMLError
 
     yaml = YAML(typ="safe", pure=True)
     try:

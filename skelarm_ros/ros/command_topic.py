@@ -80,7 +80,7 @@ class CommandTopic:
             Finding(
                 Level.ERROR,
                 "joint order mismatch, refusing to command",
-                f"{subscriber.node_name} has joints {subscriber.joints}, and ours are {self._joints}",
+                f"{subscriber.node_name} has {subscriber.joints}, and ours are {self._joints}",
             )
             for subscriber in wrong
         ]

@@ -1,4 +1,4 @@
-"""The simulator node: a driver for the simulated arm that tries each kind of feedforward in turn."""
+"""The simulator node: drives the simulated arm and tries each kind of feedforward in turn."""
 
 import json
 from functools import partial

@@ -6,11 +6,13 @@ included, goes unchanged to a Python fallback, which converts it or raises.
 """
 
 import ctypes
+from collections.abc import Callable
 from ctypes import c_char, c_char_p, c_int, c_ssize_t, c_void_p, py_object, pythonapi
 from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skelarm_ros.codegen.machine.batch import Table
 from skelarm_ros.codegen.machine.jit import (
@@ -235,7 +237,7 @@ def builtin(
     name: str,
     doc: str = "",
     keyword: str | None = None,
-) -> Any:
+) -> Callable[..., NDArray[Any]]:
     """A function `f(*arrays)` or `f(*arrays, key)`, with `keyword` as the key's name.
 
     `plans` maps keys to addresses of plans and may grow later. `fallback` must keep the plans
@@ -243,4 +245,6 @@ def builtin(
     """
     with COMPILING:
         definition = _definition(name, doc)
-    return _new_builtin(ctypes.addressof(definition), (plans, fallback, keyword), None)
+    call: Callable[..., NDArray[Any]]
+    call = _new_builtin(ctypes.addressof(definition), (plans, fallback, keyword), None)
+    return call

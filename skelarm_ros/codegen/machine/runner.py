@@ -55,9 +55,7 @@ class MachineRunner:
 
     def shortcut(self, fallback: Callable[..., NDArray[Any]]) -> Callable[..., NDArray[Any]]:
         """A built-in for this program. `fallback` must keep this runner alive."""
-        call: Callable[..., NDArray[Any]]
-        call = builtin({None: ctypes.addressof(self.plan)}, fallback, "compiled")
-        return call
+        return builtin({None: ctypes.addressof(self.plan)}, fallback, "compiled")
 
     def _kernel(self, lanes: int) -> int:
         if lanes not in self._kernels:
@@ -95,9 +93,10 @@ class MachineRunner:
         columns = sum(table.shape[1] for table in tables)
 
         def run(start: int, stop: int) -> None:
-            views = (Table * len(tables))(
-                *[(t.ctypes.data + start * t.strides[0], *t.strides, t.shape[1]) for t in tables]
-            )
+            views = (Table * len(tables))()
+            for index, table in enumerate(tables):
+                first_row = table.ctypes.data + start * table.strides[0]
+                views[index] = Table(first_row, *table.strides, table.shape[1])
             inputs = ctypes.addressof(views), len(tables), columns
             target = out.ctypes.data + start * out.strides[0]
             self._check(loop(kernel, *inputs, target, out.shape[1], stop - start))
