@@ -1,0 +1,1 @@
+"""The `skelarm-ros` command: arguments in, tables, plots and files out."""

@@ -1,0 +1,71 @@
+"""`skelarm-ros export`: a model's dynamics as one C99 header."""
+
+import re
+from argparse import Namespace
+
+from skelarm_ros.cli.output_files import staged
+from skelarm_ros.cli.sources import open_model
+from skelarm_ros.codegen.c_source import c_function, c_string
+from skelarm_ros.dynamics.quantities import Quantities
+from skelarm_ros.model import Model
+
+_PREAMBLE = """\
+/* Written by `skelarm-ros export`. SI units and radians; q, v and a are in the order of
+ * {macro}_JOINT_NAMES. Matrices are row by row. Six-vectors are linear then angular, at the tip's
+ * origin and in the root link's axes. Gravity and any payload are fixed at the model's values.
+ * Nothing allocates or keeps state, and a result may overlap an argument. Link with -lm. */
+#ifndef {macro}_DYNAMICS_H
+#define {macro}_DYNAMICS_H
+
+#include <math.h>
+
+#define {macro}_JOINT_COUNT {count}
+#define {macro}_JOINT_NAMES {{{names}}}
+#define {macro}_ROOT {root}
+#define {macro}_TIP {tip}
+"""
+
+
+def run(arguments: Namespace) -> None:
+    prefix = arguments.prefix
+    if prefix is None:
+        prefix = re.sub(
+            r"^(?![A-Za-z])", "robot_", re.sub(r"\W", "_", arguments.output.stem, flags=re.A)
+        )
+    if not re.fullmatch(r"[A-Za-z_]\w*", prefix, re.ASCII):
+        raise ValueError(f"--prefix {prefix!r} is not a C identifier")
+    model = open_model(arguments)
+    model.require_moving_mass()
+    with staged(arguments.output, model.sources) as draft:
+        draft.write_text(header(model, prefix), encoding="ascii")
+    print(f"Wrote {arguments.output}: {prefix}_* for the joints {', '.join(model.joint_names)}")
+
+
+def header(model: Model, prefix: str) -> str:
+    quantities, tip, count = Quantities(model), model.frame(None), len(model.joint_names)
+    functions = (
+        (
+            "inverse_dynamics",
+            "tau",
+            quantities.inverse_dynamics(),
+            "M a + C v + g, without friction",
+        ),
+        ("gravity_torques", "tau", quantities.gravity_torques(), "g(q)"),
+        ("mass_matrix", "m", quantities.mass_matrix(), "M(q), with rotor inertia"),
+        ("pose", "transform", quantities.pose(tip), "from the tip to the root"),
+        ("jacobian", "j", quantities.jacobian(tip), "of the tip"),
+        ("twist", "twist", quantities.twist(tip), "of the tip"),
+    )
+    parts = [
+        _PREAMBLE.format(
+            macro=prefix.upper(),
+            count=count,
+            names=", ".join(map(c_string, model.joint_names)),
+            root=c_string(model.root),
+            tip=c_string(tip),
+        )
+    ]
+    for name, result, program, meaning in functions:
+        comment = f"/* {result}[{' * '.join(map(str, program.shape))}]: {meaning} */\n"
+        parts.append(comment + c_function(program, f"{prefix}_{name}", result))
+    return "\n".join([*parts, "#endif\n"])

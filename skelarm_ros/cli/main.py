@@ -1,0 +1,71 @@
+"""Parse the arguments, run a command, and turn a user's mistake into one line."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+_OPTIONAL_PACKAGES = ("matplotlib", "pandas", "rich", "rosbags", "scipy")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="skelarm-ros", description="Dynamics for robot arms.")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, job: str, *parents: argparse.ArgumentParser) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=job, description=job, parents=parents)
+
+    model = argparse.ArgumentParser(add_help=False)
+    model.add_argument("model", help="a YAML, URDF, xacro or skelarm TOML file, or package:// URL")
+    model.add_argument("--tip", help="the end-effector frame, if not the model's")
+    model.add_argument(
+        "--xacro-arg", action="append", default=[], metavar="NAME:=VALUE", help="may be repeated"
+    )
+    recording = argparse.ArgumentParser(add_help=False)
+    recording.add_argument("recording", type=Path, help="a rosbag2 (folder, .mcap, .db3) or a CSV")
+    recording.add_argument("--topic", help="the measured joint states, where there are several")
+    recording.add_argument(
+        "--cutoff", type=float, default=8.0, metavar="HZ", help="of the filter for derivatives (8)"
+    )
+
+    demo = command("demo", "Run the node against a simulated arm and show what feedforward gains.")
+    demo.add_argument("--model", default="package://skelarm_ros/config/ur5e.yaml")
+    demo.add_argument("--plot", type=Path, default=Path("demo.png"), metavar="PNG")
+
+    command("check", "Show a model's tree, masses and holding torques, and name suspects.", model)
+
+    replay = command("replay", "Compare predicted with measured effort.", model, recording)
+    replay.add_argument("-o", "--output", type=Path, metavar="CSV")
+    replay.add_argument("--plot", type=Path, metavar="PNG")
+
+    identify = command("identify", "Fit a model to a recording.", model, recording)
+    identify.add_argument("--fit", required=True, help="any of payload,friction,links")
+    identify.add_argument("-o", "--output", type=Path, required=True, metavar="FITTED.yaml")
+    identify.add_argument("--force", action="store_true", help="replace an existing output file")
+
+    export = command("export", "Write the dynamics as a C99 header.", model)
+    export.add_argument("-o", "--output", type=Path, required=True, metavar="FILE.h")
+    export.add_argument(
+        "--prefix", metavar="NAME", help="of the functions; default: the file's name"
+    )
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    try:
+        import_module(f"skelarm_ros.cli.{arguments.command}").run(arguments)
+    except KeyboardInterrupt:
+        return 130
+    except (ValueError, OSError) as error:
+        message = str(error)
+    except ModuleNotFoundError as error:
+        package = (error.name or "").partition(".")[0]
+        if package not in _OPTIONAL_PACKAGES:
+            raise
+        message = f"{arguments.command} needs {package}; install it with: pip install {package}"
+    else:
+        return 0
+    print(f"error: {' '.join(message.split())}", file=sys.stderr)
+    return 1
