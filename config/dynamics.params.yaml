@@ -1,0 +1,33 @@
+# Every parameter of the dynamics node. Those behind a # default to the model's values, or to none.
+# In a list, ROS wants all numbers whole or all with a decimal point.
+/**:
+  ros__parameters:
+    model: package://skelarm_ros/config/ur5e.yaml  # "" takes the robot_description topic
+    # xacro_args: ["ur_type:=ur5e"]
+    # tip: tool0
+    # joints: [shoulder_pan_joint, shoulder_lift_joint]  # required and published, in this order
+
+    rate: 500           # Hz
+    trigger: timer      # or joint_states: one cycle per incoming state, for the least delay
+    state_timeout: 0.1  # s until a joint's state is stale
+    input_timeout: 0.1  # s until an acceleration, reference or wrench is stale
+    blend_time: 0.25    # s over which a change enters the command
+    # controller_state_topic: joint_trajectory_controller/controller_state
+
+    # These can be changed while the node runs.
+    # gravity: [0.0, 0.0, -9.81]
+    # payload:
+    #   mass: 0.9
+    #   com: [0.0, 0.0, 0.06]
+    #   inertia: [0.002, 0.002, 0.001]
+
+    command:
+      mode: none        # or gravity, inverse_dynamics; read docs/real-arm.md first
+      # driver_adds_gravity: false  # must be stated with a mode
+      fallback: gravity  # or zero
+      # The rest take one number, or one per joint.
+      # max_effort: 20.0  # Nm or N
+      # max_rate: 500.0   # per second
+      kp: 0
+      kd: 0
+      scale: 1
