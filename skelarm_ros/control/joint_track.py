@@ -71,12 +71,12 @@ class JointTrack:
         reach = 2 * speed * (elapsed + 0.005) + _HIGHEST_ACCELERATION * elapsed**2 / 2
         if abs(step) < _SMALLEST_JUMP + reach:
             return True
+        is_second = now - self.jumped_at <= self._timeout
         is_reversal = step * self._jump < 0
-        if is_reversal and now - self.jumped_at <= self._timeout:
+        if is_second and is_reversal:
             self.jumped_back_at = now
-        keeps_going = self.jumped_at == self._received and not is_reversal
         self._jump, self.jumped_at = step, now
-        return keeps_going
+        return is_second and not is_reversal
 
     def _estimate(self, position: float, stamp: float, now: float) -> None:
         earlier, earlier_stamp, earlier_receipt = self._anchor

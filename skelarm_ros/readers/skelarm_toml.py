@@ -1,11 +1,16 @@
 """skelarm's TOML into a layer: an arm in the xy plane, along +x at q = 0, turning about +z."""
 
+import re
 import sys
 from typing import Any
 
 from skelarm_ros.model import ModelError
+from skelarm_ros.readers import limits
 from skelarm_ros.readers.schema import keys, number, refuse, vector
 
+# The parser's memory grows with the square of the number of parts in a dotted key.
+_KEY_PART = rb"""\s*(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')\s*\."""
+_DEEP_KEY = re.compile(rb"\.(?:%s){%d}" % (_KEY_PART, limits.NESTING))
 _PAIR = vector(length=2)
 _LINK = keys(
     **dict.fromkeys(("length", "mass", "inertia", "rgx", "rgy", "qmin", "qmax", "q0"), number),
@@ -22,6 +27,8 @@ def _parse(content: bytes) -> dict[str, Any]:
             import tomli as tomllib
         except ImportError:
             raise ModelError("on Python 3.10, TOML needs tomli: pip install tomli") from None
+    if _DEEP_KEY.search(content):
+        raise ModelError(f"a dotted key has more than the limit of {limits.NESTING} parts")
     try:
         document: dict[str, Any] = tomllib.loads(content.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:

@@ -1,6 +1,7 @@
 """URDF into a layer. Only links, inertials and joints are read, so no asset is needed."""
 
 from difflib import get_close_matches
+from itertools import count
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement
 from xml.parsers import expat
@@ -38,8 +39,12 @@ def _parse(content: bytes | str) -> Element:
     document = Element("")
     path = [document]
 
+    elements = count(1)
+
     def start(tag: str, attributes: dict[str, str]) -> None:
         tag = tag.lower()
+        if next(elements) > limits.XML_ELEMENTS:
+            raise ModelError(f"more than the limit of {limits.XML_ELEMENTS} elements")
         if tag.startswith("xacro:"):
             raise ModelError(f"holds the macro <{tag}>; expand it, or give it as a .xacro file")
         is_read = len(path) < 2 or (path[2].tag if len(path) > 2 else tag) in ("link", "joint")

@@ -42,9 +42,9 @@ def main() -> None:
         sys.stdout.buffer.write(_expand(*json.load(sys.stdin))[: limits.XML_BYTES + 1])
     except ImportError as error:
         sys.exit(f"{error}; install it with: pip install xacro")
-    except MemoryError:
-        sys.exit(f"it needs more than the limit of {limits.XACRO_MEMORY_BYTES // 2**20} MiB")
     except Exception as error:  # an expression in the file can raise anything
+        if isinstance(getattr(error, "exc", error), MemoryError):  # xacro wraps it
+            sys.exit(f"it needs more than the limit of {limits.XACRO_MEMORY_BYTES >> 20} MiB")
         sys.exit(" ".join(str(error).split()) or repr(error))
 
 

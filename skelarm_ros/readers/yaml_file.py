@@ -21,7 +21,7 @@ def read_yaml(content: bytes) -> Any:
     except ModelError:
         raise
     except RecursionError:
-        raise ModelError(f"nested more than {limits.YAML_DEPTH} deep") from None
+        raise ModelError(f"nested more than {limits.NESTING} deep") from None
     except (YAMLError, ValueError, TypeError, LookupError, AttributeError, AssertionError) as error:
         # ruamel.yaml lets the built-in errors through for bad tags, dates and directives.
         mark = getattr(error, "problem_mark", None)
@@ -35,8 +35,8 @@ def _check_expanded_size(document: Any) -> None:
     count = 0
     while waiting:
         node, depth = waiting.pop()
-        if depth > limits.YAML_DEPTH:
-            raise ModelError(f"nested more than {limits.YAML_DEPTH} deep, or an alias holds itself")
+        if depth > limits.NESTING:
+            raise ModelError(f"nested more than {limits.NESTING} deep, or an alias holds itself")
         if node.id == "scalar":
             continue
         children = node.value if node.id == "sequence" else [x for pair in node.value for x in pair]

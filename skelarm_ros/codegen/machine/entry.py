@@ -245,6 +245,6 @@ def builtin(
     """
     with COMPILING:
         definition = _definition(name, doc)
-    call: Callable[..., NDArray[Any]]
-    call = _new_builtin(ctypes.addressof(definition), (plans, fallback, keyword), None)
+    bound = plans, fallback, keyword
+    call: Callable[..., NDArray[Any]] = _new_builtin(ctypes.addressof(definition), bound, None)
     return call
