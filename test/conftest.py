@@ -1,0 +1,41 @@
+import os
+from importlib.util import find_spec
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from skelarm_ros.ros.loopback import loopback_environment
+
+# Before anything can start DDS: this process and its children stay on loopback, in their own domain.
+_environment = loopback_environment()
+os.environ.clear()
+os.environ.update(_environment)
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=["numpy", "llvmlite"])
+def backend(request):
+    if not find_spec(request.param):
+        pytest.skip(f"{request.param} is not installed")
+    return request.param
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Write a file in the test's folder and return its path."""
+
+    def write(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write

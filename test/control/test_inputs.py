@@ -1,0 +1,138 @@
+from math import nan
+
+import numpy as np
+import pytest
+from pytest import approx  # noqa: PT013
+from support.models import GRIPPER, TWO_LINK, two_link_efforts
+from support.rig import Rig, make_settings
+
+from skelarm_ros import load_robot
+from skelarm_ros.control.inputs import Reference
+from skelarm_ros.control.trajectory import loaded_robot, trajectory_efforts
+
+Q, V, A = (0.4, -0.7), (0.8, 0.3), (0.6, -0.4)
+
+
+@pytest.fixture
+def rig():
+    rig = Rig(state_timeout=100)
+    rig.state(Q, V)
+    return rig
+
+
+def test_a_stale_acceleration_is_zero(rig):
+    rig.cycle.inputs.set_acceleration(A, rig.now)
+    assert rig.step(0.09)["effort"] == approx(two_link_efforts(Q, V, A))
+    assert rig.step(0.02)["effort"] == approx(two_link_efforts(Q, V, A))
+    assert rig.step()["effort"] == approx(two_link_efforts(Q, V))
+
+
+def test_malformed_inputs_change_nothing(rig):
+    inputs = rig.cycle.inputs
+    for feed, words in (
+        (lambda: inputs.set_acceleration([1], rig.now), "1 values for 2 joints"),
+        (lambda: inputs.set_acceleration([1, nan], rig.now), "not finite"),
+        (lambda: rig.reference(q=[nan, 0], a=A), "not finite"),
+        (lambda: rig.reference(a=[1]), "2 names but 1 accelerations"),
+        (lambda: rig.reference(a=[1], names=["other"]), "names none of"),
+        (lambda: inputs.set_wrench("tool", [nan] * 6, rig.now), "not finite"),
+        (lambda: inputs.wrench_link("sensor"), "no link 'sensor'"),
+    ):
+        with pytest.raises(ValueError, match=words):
+            feed()
+    assert rig.step()["effort"] == approx(two_link_efforts(Q, V))
+
+
+def test_a_reference_overrides_the_desired_acceleration_joint_by_joint(rig):
+    rig.cycle.inputs.set_acceleration(A, rig.now)
+    rig.reference(a=[9, 3], names=["other", "elbow"])
+    assert rig.step()["effort"] == approx(two_link_efforts(Q, V, (A[0], 3)))
+
+
+def test_a_controllers_reference_is_scaled_and_dropped_while_it_is_held(rig):
+    rig.reference((0.1, 0), V, A, scaling=0.5)
+    assert rig.step()["effort"] == approx(two_link_efforts(Q, V))
+    rig.reference((0.2, 0), V, A, scaling=0.5)
+    assert rig.step()["effort"] == approx(two_link_efforts(Q, V, np.multiply(A, 0.25)))
+    assert rig.cycle.inputs.reference.velocities == [0.4, 0.15]
+    rig.reference((0.2, 0), V, A, scaling=0.5)
+    assert rig.step()["effort"] == approx(two_link_efforts(Q, V))
+    assert rig.cycle.inputs.reference == ([0.2, 0], [0, 0], [0, 0])
+
+
+def test_friction_follows_the_reference_velocity_where_there_is_one(write):
+    rig = Rig(write("a.yaml", GRIPPER), state_timeout=100)
+    rig.state([0, 0], [-1, 0])
+
+    def friction():
+        outputs = rig.step(0.2)
+        return outputs["effort"][0] - outputs["gravity"][0]
+
+    rig.reference(v=[2, 0])
+    assert (friction(), friction()) == approx((2, -1.5))
+
+
+def test_wrenches_in_root_axes_and_in_a_links_frame(rig):
+    inputs, plain = rig.cycle.inputs, two_link_efforts(Q, V)
+    inputs.set_wrench(inputs.wrench_link(""), [0, 10, 0, 0, 0, 2], rig.now)
+    at_tip = 10 * np.array([np.cos(0.4) + 0.8 * np.cos(0.3), 0.8 * np.cos(0.3)]) + 2
+    assert rig.step(0.06)["effort"] == approx(plain - at_tip)
+    inputs.set_wrench("tool", [0, 10, 0, 0, 0, 0], rig.now)
+    in_tool = 10 * np.array([np.cos(0.7) + 0.8, 0.8])
+    assert rig.step(0.06)["effort"] == approx(plain - at_tip - in_tool)
+    assert rig.step(0.06)["effort"] == approx(plain - in_tool)
+    assert rig.step()["effort"] == approx(plain)
+    assert rig.outputs["gravity"] == approx(two_link_efforts(Q))
+
+
+def test_payload_parameters_amend_the_models_and_stay_on_its_frame(write):
+    path = write("a.yaml", TWO_LINK.read_text() + "payload: {mass: 1, inertia: [1, 1, 1]}")
+    expected = load_robot(TWO_LINK).with_payload(3, inertia=[1, 1, 1]).inverse_dynamics(Q, V, A)
+    for mass, efforts in ((3, expected), (0, two_link_efforts(Q, V, A))):
+        rig = Rig(path, payload__mass=mass, tip="forearm")
+        rig.state(Q, V)
+        rig.reference(a=A)
+        assert rig.step()["effort"] == approx(efforts)
+
+
+def efforts_along(names, times, points, standing=(), **parameters):
+    settings = make_settings(**parameters)
+    robot = loaded_robot(settings, settings.loads)
+    return trajectory_efforts(
+        robot, settings, dict(standing), names, times, [Reference(*p) for p in points]
+    )
+
+
+def test_trajectory_efforts_with_a_warning_where_a_limit_is_exceeded():
+    points = [(Q[::-1], V[::-1], A[::-1]), (Q[::-1], V[::-1], (0, 30))]
+    efforts, warnings = efforts_along(["elbow", "shoulder"], [0, 1.5], points, payload__mass=0.1)
+    expected = [two_link_efforts(Q, V, a, payload=0.1)[::-1] for a in (A, (30, 0))]
+    np.testing.assert_allclose(efforts, expected)
+    assert warnings == [
+        f"shoulder would exceed its effort limit of 80: {expected[1][1]:.4g} at 1.5 s"
+    ]
+
+
+def test_a_trajectory_of_positions_for_some_joints():
+    times = [0, 0.1, 0.3, 0.4]
+    points = [([t * t], (), ()) for t in times]
+    efforts, _ = efforts_along(
+        ["elbow"], times, points, {"shoulder": 0.4}, command__driver_adds_gravity=True
+    )
+    expected = [two_link_efforts((0.4, t * t), (0, 2 * t), (0, 2), gravity=0)[1:] for t in times]
+    np.testing.assert_allclose(efforts, expected)
+
+
+@pytest.mark.parametrize(
+    ("names", "points", "words"),
+    [
+        (["elbow"], [([0], (), ())] * 2, "leaves out shoulder"),
+        (["elbow", "knee"], [(Q, V, A)] * 2, "no joint 'knee'"),
+        (["elbow", "shoulder"], [(Q, V, A), (Q, [1], A)], "point 1 does not have 2 velocities"),
+        (["elbow", "shoulder"], [(Q, V, A), (Q, V, (nan, 0))], "not finite"),
+        (["elbow", "shoulder"], [(Q, (), ())] * 2, "does not increase"),
+    ],
+)
+def test_a_bad_trajectory_is_refused(names, points, words):
+    with pytest.raises(ValueError, match=words):
+        efforts_along(names, [1, 1], points)

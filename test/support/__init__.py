@@ -1,0 +1,1 @@
+"""Models, references and harnesses that tests and benchmarks share."""
