@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from skelarm_ros.ros.loopback import loopback_environment
 
-# Before anything can start DDS: this process and its children stay on loopback, in their own domain.
+# Before anything can start DDS: keep this process and its children on loopback.
 _environment = loopback_environment()
 os.environ.clear()
 os.environ.update(_environment)

@@ -85,7 +85,7 @@ class _Evidence:
         return best
 
     def fit(self, causes: frozenset[_Cause]) -> _Explanation:
-        """measured = scale × (gravity + motion + payload), by alternating least squares."""
+        """measured = scale × (gravity + motion + payload), by Gauss-Newton steps on the payload."""
         grams, count = self._grams, len(self._grams)
         is_scaled = np.array([("scale", joint) in causes for joint in range(count)])
         model = np.zeros((count, 7))
@@ -95,13 +95,17 @@ class _Evidence:
         for _ in range(8 if _PAYLOAD in causes else 1):
             fitted = np.einsum("jab,jb->ja", grams, model)
             power = (fitted * model).sum(axis=1)
-            np.divide(fitted[:, 0], power, out=scales, where=is_scaled & (power > self._floor**2))
+            is_free = is_scaled & (power > self._floor**2)
+            np.divide(fitted[:, 0], power, out=scales, where=is_free)
             weights = np.eye(7)[0] - scales[:, None] * model
             pull = np.einsum("jab,jb->ja", grams, weights)
             errors = np.sqrt(np.abs((pull * weights).sum(axis=1))) + self._floor
             payload = model[0, 3:].copy()
             if _PAYLOAD in causes:
-                normal = np.einsum("j,jab->ab", (scales / errors) ** 2, grams[:, 3:, 3:])
+                # Leave out what a joint's free scale would absorb at the next pass.
+                along = fitted[:, 3:] * (is_free / np.sqrt(np.abs(power) + self._floor**2))[:, None]
+                curvature = grams[:, 3:, 3:] - along[:, :, None] * along[:, None, :]
+                normal = np.einsum("j,jab->ab", (scales / errors) ** 2, curvature)
                 model[:, 3:] += np.linalg.lstsq(normal, scales / errors**2 @ pull[:, 3:], 1e-9)[0]
         return _Explanation(causes, errors, scales, payload, weights)
 

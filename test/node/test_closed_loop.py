@@ -17,7 +17,7 @@ STEP, ARMATURE = 0.002, 0.1
 
 
 class Plant:
-    """An xArm7. Its time advances one step per answered state, so a busy machine changes nothing."""
+    """An xArm7. It takes one step per answered state, so a busy machine changes nothing."""
 
     def __init__(self, peer, write, adds_gravity=False, motion=None, **parameters):
         urdf = example_robots() / "xarm_description/urdf/xarm7.urdf"

@@ -7,7 +7,8 @@ from skelarm_ros.readers import limits, load_model
 ROBOT = '<robot name="r" xmlns:xacro="http://www.ros.org/wiki/xacro">{}</robot>'.format
 MACRO = """<xacro:macro name="arm" params="mass"><link name="base"/>
 <link name="rod"><inertial><origin xyz="0 ${1/2} 0"/><mass value="${mass}"/></inertial></link>
-<joint name="hinge" type="continuous"><parent link="base"/><child link="rod"/></joint></xacro:macro>"""
+<joint name="hinge" type="continuous"><parent link="base"/><child link="rod"/></joint>
+</xacro:macro>"""
 
 
 @pytest.fixture

@@ -22,7 +22,7 @@ def random_urdf(
     branching=0.3,
     mimics=False,
 ):
-    """A tree with skew axes, rotated inertials and physical inertias. Its last link is l<joints>."""
+    """A tree with skew axes and rotated, physical inertias. Its last link is l<joints>."""
     random = np.random.default_rng(seed)
 
     def numbers(scale):
