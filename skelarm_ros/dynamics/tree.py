@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from math import atan2
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from skelarm_ros.codegen.trace import cos, sin
 from skelarm_ros.dynamics.spatial import Inertia, Placement, Wrench
-from skelarm_ros.geometry import Array, turn_z_onto
+from skelarm_ros.geometry import Array, transform, turn_z_onto
 from skelarm_ros.model import Joint, Model
 
 ROOT = -1  # stands for the root link where a body's index is expected
@@ -29,7 +30,8 @@ class Body:
     joint: Joint
     parent: int
     coordinate: int  # the index in q that moves the joint
-    home: Placement  # in the parent body, with the joint at zero
+    tilt: Placement  # of the joint in the parent body
+    phase: Array  # the body's rotation about the joint's z axis where its position is zero
     inertia: Inertia  # of every link fixed to this body
 
     @property
@@ -42,12 +44,12 @@ class Body:
 
     def placement(self, q: Array) -> Placement:
         position = self.rate(q) + self.joint.drive.offset
-        (rotation,), translation = self.home
+        (tilt,), translation = self.tilt
         if self.slides:
-            return Placement((rotation,), translation + position * rotation[:, 2])
-        c, s = cos(position), sin(position)
+            return Placement((tilt, self.phase), translation + position * tilt[:, 2])
+        c, s, _ = self.phase @ np.array([cos(position), sin(position), 0.0])
         turn = np.array([[c, -s, 0.0], [s, c, 0.0], [0.0, 0.0, 1.0]])
-        return Placement((rotation, turn), translation)
+        return Placement((tilt, turn), translation)
 
     def effort(self, wrench: Wrench) -> Any:
         """The part of a wrench on this body that acts along its joint."""
@@ -62,19 +64,27 @@ class Tree:
 
     @staticmethod
     def of(model: Model) -> Tree:
+        homes, places = _merge_fixed_joints(model)
+        # Turn each body about its own axis until its first child's axis has no x part, and count
+        # the child's turn about that axis as part of its angle. One tilt about x then lies between
+        # the two, as in DH notation, and it costs a third of a general rotation.
+        spins = {ROOT: 0.0} | dict.fromkeys(range(len(homes)), 0.0)
+        for _, parent, home in reversed(homes):
+            x, y, _ = _placement(home).rotations[0][:, 2]
+            spins[parent] = atan2(-x, y) if parent != ROOT and x else 0.0
         coordinates = {name: index for index, name in enumerate(model.joint_names)}
-        bodies: list[Body] = []
-        places = {model.root: (ROOT, np.eye(4))}
-        for joint in model.joints:
-            body, parent_to_body = places[joint.parent]
-            joint_to_body = parent_to_body @ joint.origin
-            if joint.moves:
-                aligned = turn_z_onto(joint.axis)
-                home = _placement(joint_to_body @ aligned)
-                bodies.append(Body(joint, body, coordinates[joint.drive.joint], home, Inertia()))
-                body, joint_to_body = len(bodies) - 1, aligned.T
-            places[joint.child] = (body, joint_to_body @ joint.child_offset)
-        frames = {link: Frame(body, _placement(place)) for link, (body, place) in places.items()}
+        bodies = []
+        for index, (joint, parent, home) in enumerate(homes):
+            home = _about_z(-spins[parent]) @ home
+            x, y, _ = _placement(home).rotations[0][0]
+            turn = atan2(-y, x)
+            phase = _placement(_about_z(turn + spins[index])).rotations[0]
+            tilt = _placement(home @ _about_z(-turn))
+            bodies.append(Body(joint, parent, coordinates[joint.drive.joint], tilt, phase, Inertia()))
+        frames = {
+            link: Frame(body, _placement(_about_z(-spins[body]) @ place))
+            for link, (body, place) in places.items()
+        }
         tree = Tree(tuple(bodies), frames, model.joint_names)
         return tree.carrying((link, Inertia.of(part)) for link, part in model.masses())
 
@@ -110,8 +120,29 @@ class Tree:
         return folded
 
 
-def _placement(transform: Array) -> Placement:
+def _merge_fixed_joints(
+    model: Model,
+) -> tuple[list[tuple[Joint, int, Array]], dict[str, tuple[int, Array]]]:
+    """Each moving joint with its parent body and place on it; each link with its body and place."""
+    homes = []
+    places = {model.root: (ROOT, np.eye(4))}
+    for joint in model.joints:
+        body, parent_to_body = places[joint.parent]
+        joint_to_body = parent_to_body @ joint.origin
+        if joint.moves:
+            aligned = turn_z_onto(joint.axis)
+            homes.append((joint, body, joint_to_body @ aligned))
+            body, joint_to_body = len(homes) - 1, aligned.T
+        places[joint.child] = (body, joint_to_body @ joint.child_offset)
+    return homes, places
+
+
+def _about_z(angle: float) -> Array:
+    return transform(rpy=(0, 0, angle))
+
+
+def _placement(matrix: Array) -> Placement:
     """Remove rounding such as cos(π/2) = 6e-17, so that zeros and ones fold away."""
-    whole = np.round(transform)
-    transform = np.where(np.abs(transform - whole) < _ROUNDING, whole, transform)
-    return Placement((transform[:3, :3],), transform[:3, 3])
+    whole = np.round(matrix)
+    matrix = np.where(np.abs(matrix - whole) < _ROUNDING, whole, matrix)
+    return Placement((matrix[:3, :3],), matrix[:3, 3])

@@ -18,7 +18,8 @@ SAMPLES = [
     ("c.urdf", random_urdf(1, 4, mimics=True)),
     ("d.toml", "[skeleton]\n[[skeleton.link]]\nlength = 1\nmass = 1\ninertia = 1\ncom = [1, 0]\n"),
 ]
-WORDS = """0 -1 1e12 1e-320 1e999 .nan inf null true [] {} [[1]] *a &a << ? ! !!set !!binary 2020-13-45
+WORDS = """0 -1 1e12 1e-320 1e999 .nan inf null true [] {} [[1]] *a &a << ? ! !!set
+    !!binary 2020-13-45
     "" ' " < > / & : , = % fixed prismatic mimic dh parent child j1 l0 base hand mass é"""
 TOKENS = st.sampled_from([*WORDS.split(), "", "\n", "\0", "9" * 5000])
 
