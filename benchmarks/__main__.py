@@ -35,7 +35,7 @@ else:
     )
     print(
         f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()},",
- libraries,
+        libraries,
         flush=True,
     )
     # A process each, so that no section inherits another's threads or memory.

@@ -43,7 +43,7 @@ def _against_rnea_in_parallel(robot, names):
 
 
 def _against_the_best_way(names, method, count):
-    """The peers' best time, and that of our own single calls, over that of our batch."""
+    """Over our batch's time: the peers' best, our single calls, and only filling a new array."""
     arguments, *peers = (METHODS | BATCH_ONLY_METHODS)[method]
     names = _with_states(names, count, 1)
     loop = f"for {arguments}, in zip({arguments.upper()})"
@@ -57,11 +57,10 @@ def _against_the_best_way(names, method, count):
     np.testing.assert_allclose(
         eval(calls["batch"], names)[-9:], eval(calls["singles"], names)[-9:], rtol=1e-7, atol=1e-9
     )
+    calls = {"fill": f"np.empty({eval(calls['batch'], names).shape}).fill(1)", **calls}
     with cores(1):
-        batch, singles, *theirs = race(
-            calls, names, rounds=3 if count > 1000 else 7, seconds=0.01
-        ).values()
-    return min(theirs) / batch, singles / batch
+        fill, batch, singles, *theirs = race(calls, names, rounds=5, seconds=0.01).values()
+    return min(theirs) / batch, singles / batch, fill / batch
 
 
 def run():
@@ -71,14 +70,16 @@ def run():
         ["robot", "1 core", "2 cores", "numpy back end, 1 core"],
         (_against_rnea_in_parallel(robot, names) for robot, names in loaded.items()),
     )
-    own = {}
+    own, short = {}, []
 
     def row(method):
         cells = []
         for robot, names in loaded.items():
             gains = []
             for count in SIZES:
-                gain, own[method, robot, count] = _against_the_best_way(names, method, count)
+                gain, *own[method, robot, count] = _against_the_best_way(names, method, count)
+                if gain < 5:
+                    short.append((method, robot, count))
                 gains.append(
                     f"{gain:.0f}"
                     if gain >= 10
@@ -92,4 +93,6 @@ def run():
     title = "Batches of 10 / 1,000 / 100,000 on one core: the peers' best over ours (bold: under 5)"
     table(title, ["method", *ROBOTS], map(row, METHODS | BATCH_ONLY_METHODS))
     least = min(own, key=own.get)
-    print(f"\nLeast gain over our own single calls: {own[least]:.2f}× {least}")
+    print(f"\nLeast gain over our own single calls: {own[least][0]:.2f}× {least}")
+    for case in short:
+        print(f"{case}: only filling a new array takes {own[case][1]:.0%} of our time")

@@ -24,7 +24,9 @@ def run():
     command = {"command__mode": "inverse_dynamics", "command__driver_adds_gravity": False}
     for backend in ("llvmlite", "numpy"):
         for key, parameters in ((backend, {}), (f"{backend}_command", command)):
-            rig = Rig(URDF, backend, gravity=GRAVITY, state_timeout=100, input_timeout=100, **parameters)
+            rig = Rig(
+                URDF, backend, gravity=GRAVITY, state_timeout=100, input_timeout=100, **parameters
+            )
             rig.state(q, v)
             rig.cycle.inputs.set_acceleration(a, rig.now)
             rig.run(0.3)

@@ -20,12 +20,21 @@ from skelarm_ros.ros.wire import Template
 from skelarm_ros.subprocesses import start_module
 
 Q, V, A = np.linspace(0.1, 0.9, 21).reshape(3, 7)
-OURS, SINGLE_THREADED = "skelarm_ros.ros.dynamics_node", "support.single_threaded_node"
+OURS, SINGLE_THREADED = "skelarm_ros.ros.dynamics_node", "benchmarks.single_threaded_node"
 PEERS = "benchmarks.peer_nodes"
 ON_STATE = ["trigger:=joint_states"]
 ON_TIMER = ["rate:=1000", "command.mode:=inverse_dynamics", "command.driver_adds_gravity:=false"]
-OUTPUTS = {"joint_efforts": JointState, "gravity_torques": JointState, "end_effector_twist": TwistStamped, "command": Float64MultiArray}
+OUTPUTS = {
+    "joint_efforts": JointState,
+    "gravity_torques": JointState,
+    "end_effector_twist": TwistStamped,
+    "command": Float64MultiArray,
+}
 _NUMBERS = itertools.count()
+
+
+def _sent_at(info):
+    return info["source_timestamp"] % 10**15 / 1e9
 
 
 class Driver:
@@ -56,9 +65,11 @@ class Driver:
             for topic, kind in OUTPUTS.items()
         ]
         # A bare wait set, so that the driver adds as little as it can to the delays.
-        self.wait_set = rclpy_implementation.WaitSet(len(OUTPUTS), 0, 0, 0, 0, 0, node.context.handle)
+        self.wait_set = rclpy_implementation.WaitSet(
+            len(OUTPUTS), 0, 0, 0, 0, 0, node.context.handle
+        )
         self.burst, self.last = 1, None
-        self.delays, self.sent_at = array("d"), array("d")
+        self.delays, self.sent_at, self.commanded_at = array("d"), array("d"), array("d")
 
     def __enter__(self):
         gc.disable()
@@ -86,7 +97,7 @@ class Driver:
         now, self.last = time.monotonic(), data
         seconds, nanoseconds = memoryview(data)[4:12].cast("i")  # the stamp, which is our own
         self.delays.append(now - seconds - 1e-9 * nanoseconds)
-        self.sent_at.append(info["source_timestamp"] % 10**15 / 1e9)
+        self.sent_at.append(_sent_at(info))
 
     def spin(self, seconds):
         start = time.monotonic()
@@ -106,6 +117,8 @@ class Driver:
                 taken = subscription.handle.take_message(subscription.msg_type, True)
                 if taken and not index:
                     self.receive(*taken)
+                elif taken and subscription is self.subscriptions[-1]:
+                    self.commanded_at.append(_sent_at(taken[1]))
 
     def check_efforts(self):
         expected = real_arm().inverse_dynamics(Q, V, A * bool(self.accelerations))
@@ -122,11 +135,11 @@ class Driver:
         return int(status.partition("VmRSS:")[2].split()[0]) / 1024
 
     def measure(self, seconds):
-        """Times are in µs. The periods are those between the node's own sends."""
-        del self.delays[:], self.sent_at[:]
+        """Times are in µs. The periods are those between the first sends of each cycle."""
+        del self.delays[:], self.sent_at[:], self.commanded_at[:]
         cpu = self.cpu_seconds()
         self.spin(seconds)
-        cpu, periods = self.cpu_seconds() - cpu, 1e6 * np.diff(self.sent_at)
+        cpu, periods = self.cpu_seconds() - cpu, 1e6 * np.diff(self.commanded_at or self.sent_at)
         return {
             "delay": 1e6 * np.median(self.delays),
             "delay p99": 1e6 * np.percentile(self.delays, 99),

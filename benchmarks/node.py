@@ -8,7 +8,7 @@ import rclpy
 from benchmarks.driver import ON_STATE, ON_TIMER, OURS, PEERS, SINGLE_THREADED, Driver
 from benchmarks.measure import ratio, table
 
-ROUNDS, SECONDS = 5, 4
+ROUNDS, SECONDS = 11, 2
 
 
 def _race(nodes):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
@@ -131,7 +131,7 @@ class Robot:
         """
         if wrenches is None and base is None:
             return self._plain("inverse_dynamics")(q, v, a)
-        links, loads = self._split_wrenches(wrenches)
+        links, loads = _split_wrenches(wrenches)
         function = self._function("inverse_dynamics", links, base is not None)
         return function.call(q, v, a, *loads, *_split_base(base))
 
@@ -172,7 +172,7 @@ class Robot:
         """The backward sweep, `(..., n, 6)`: what each joint passes to its child, in that frame."""
         if wrenches is None:
             return self._plain("joint_wrenches")(q, v, a)
-        links, loads = self._split_wrenches(wrenches)
+        links, loads = _split_wrenches(wrenches)
         return self._function("joint_wrenches", links).call(q, v, a, *loads)
 
     @_shortcut
@@ -219,10 +219,10 @@ class Robot:
 
     def _function(self, *key: Any) -> Function:
         """`key` is the name of a quantity, then its arguments. An entry is never replaced."""
-        if key not in self._functions:
-            program = getattr(self._quantities, key[0])(*key[1:])
-            self._functions.setdefault(key, Function(program, self._backend))
-        return self._functions[key]
+        if function := self._functions.get(key):
+            return function
+        program = getattr(self._quantities, key[0])(*key[1:])
+        return self._functions.setdefault(key, Function(program, self._backend))
 
     def _offer(self, name: str, frame: str | None, function: Function) -> Callable[..., Array]:
         """Let the method's built-in serve this frame from now on."""
@@ -236,12 +236,13 @@ class Robot:
     def _at_frame(self, name: str, frame: str | None) -> Callable[..., Array]:
         return self._offer(name, frame, self._function(name, self._model.frame(frame)))
 
-    def _split_wrenches(self, wrenches: Wrenches | None) -> tuple[tuple[str, ...], list[ArrayLike]]:
-        if wrenches is None:
-            return (), []
-        if not isinstance(wrenches, Mapping) or None in wrenches:
-            raise TypeError("wrenches must map frame names to six-vectors")
-        return tuple(map(self._model.frame, wrenches)), list(wrenches.values())
+
+def _split_wrenches(wrenches: Wrenches | None) -> tuple[tuple[str, ...], Iterable[ArrayLike]]:
+    if wrenches is None:
+        return (), ()
+    if not isinstance(wrenches, (dict, Mapping)) or None in wrenches:
+        raise TypeError("wrenches must map frame names to six-vectors")
+    return tuple(wrenches), wrenches.values()
 
 
 def _split_base(base: ArrayLike | None) -> list[Any]:
@@ -255,7 +256,7 @@ def _split_base(base: ArrayLike | None) -> list[Any]:
             "base must be three 3-vectors (angular velocity, angular acceleration, linear "
             f"acceleration), not of shape {array.shape}"
         )
-    return list(np.moveaxis(array, -2, 0))
+    return [array[..., row, :] for row in range(3)]
 
 
 def load_robot(

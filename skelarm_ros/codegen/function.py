@@ -51,7 +51,7 @@ def choose_backend(requested: str | None) -> str:
 
 def real_array(name: str, value: ArrayLike) -> NDArray[Any]:
     """`value` as an array of real numbers, without a copy where it is one."""
-    if isinstance(value, np.ma.MaskedArray) and np.ma.getmask(value).any():
+    if hasattr(value, "filled") and np.any(getattr(value, "mask", False)):
         raise ValueError(f"{name} has masked entries")
     try:
         array = np.asarray(value)
@@ -100,6 +100,10 @@ class Function:
         return self._runner.one(*[np.ascontiguousarray(array, _FLOAT64) for array in arrays])
 
     def _batch(self, arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
+        batch = arrays[0].shape[:-1]
+        if len(batch) > 1 and all(a.flags.c_contiguous and a.shape[:-1] == batch for a in arrays):
+            flat = self.call(*[array.reshape(-1, array.shape[-1]) for array in arrays])
+            return flat.reshape(batch + self.program.shape)
         try:
             batch = np.broadcast_shapes(*(array.shape[:-1] for array in arrays))
         except ValueError:

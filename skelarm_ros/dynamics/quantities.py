@@ -36,7 +36,7 @@ class Quantities:
 
         def loaded(q: Array, v: Array, a: Array, *rest: Array) -> Any:
             external = [
-                newton_euler.external_wrench(self.tree, q, link, wrench)
+                newton_euler.external_wrench(self.tree, q, self._model.frame(link), wrench)
                 for link, wrench in zip(links, rest, strict=False)
             ]
             base = Motion(*rest[len(links) :])

@@ -80,7 +80,9 @@ class Tree:
             turn = atan2(-y, x)
             phase = _placement(_about_z(turn + spins[index])).rotations[0]
             tilt = _placement(home @ _about_z(-turn))
-            bodies.append(Body(joint, parent, coordinates[joint.drive.joint], tilt, phase, Inertia()))
+            bodies.append(
+                Body(joint, parent, coordinates[joint.drive.joint], tilt, phase, Inertia())
+            )
         frames = {
             link: Frame(body, _placement(_about_z(-spins[body]) @ place))
             for link, (body, place) in places.items()

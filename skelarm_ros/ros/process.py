@@ -16,19 +16,7 @@ class Application(Protocol):
         """Called however the process ends, while publishing still works."""
 
 
-def fastest_executor() -> Any:
-    try:
-        from rclpy.experimental import EventsExecutor
-    except ImportError:  # Humble
-        from rclpy.executors import SingleThreadedExecutor
-
-        return SingleThreadedExecutor()
-    return EventsExecutor()
-
-
-def run(
-    create: Callable[[], Application], make_executor: Callable[[], Any] = fastest_executor
-) -> int:
+def run(create: Callable[[], Application], make_executor: Callable[[], Any] | None = None) -> int:
     """Return the exit status."""
     received: list[int] = []
     for number in _SIGNALS:
@@ -36,6 +24,8 @@ def run(
     try:
         import rclpy
         from rclpy.signals import SignalHandlerOptions
+
+        from skelarm_ros.ros.executor import DirectExecutor
     except ImportError as error:
         print(f"error: ROS 2 is needed, so source its setup file ({error})", file=sys.stderr)
         return 1
@@ -44,7 +34,7 @@ def run(
     try:
         # rclpy's own handler would close the context before the fallback could be sent.
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-        application, executor = create(), make_executor()
+        application, executor = create(), (make_executor or DirectExecutor)()
         executor.add_node(application.node)
         while not received and not application.is_done:
             executor.spin_once(timeout_sec=0.05)

@@ -91,7 +91,16 @@ def test_wrenches_on_several_links_act_through_their_jacobians(case):
     robot, q, v, a = case
     wrenches = {link: np.sin(np.arange(6) + k) for k, link in enumerate(("l0", "l3", "l7"))}
     expected = sum(robot.jacobian(q, link).T @ wrench for link, wrench in wrenches.items())
-    close(robot.inverse_dynamics(q, v, a) - robot.inverse_dynamics(q, v, a, wrenches), expected)
+    for state in (q, q, [q] * 3):
+        close(
+            robot.inverse_dynamics(q, v, a)
+            - robot.inverse_dynamics(state, v, a, wrenches)
+            - expected,
+            0,
+        )
+    tables = {link: np.array([wrench] * 3) for link, wrench in wrenches.items()}
+    loaded = robot.inverse_dynamics(*(np.array([x] * 3) for x in (q, v, a)), tables)
+    close(robot.inverse_dynamics(q, v, a) - loaded - expected, 0)
 
 
 def test_a_moving_base_is_the_same_as_six_more_joints(backend, write):

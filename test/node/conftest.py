@@ -26,9 +26,3 @@ def make_peer(_ros, tmp_path):
 @pytest.fixture
 def peer(make_peer):
     return make_peer()
-
-
-@pytest.fixture(params=["skelarm_ros.ros.dynamics_node", "support.single_threaded_node"])
-def module(request):
-    """The node on each executor."""
-    return request.param

@@ -58,8 +58,8 @@ def arm(peer):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_even_when_repeated(peer, module, number):
-    arm = Arm(peer, module=module)
+def test_a_signal_even_when_repeated(peer, number):
+    arm = Arm(peer)
     arm.reaches(FULL)
     arm.node.process.send_signal(number)
     time.sleep(0.02)

@@ -29,12 +29,12 @@ def wait_for_efforts(messages, expected):
     wait_for(lambda: messages and list(messages[-1].effort) == approx(expected), f"{expected}")
 
 
-def test_the_three_outputs_come_from_one_state(peer, module):
+def test_the_three_outputs_come_from_one_state(peer):
     efforts, gravity = (
         peer.listen(JointState, f"dynamics/{x}") for x in ("joint_efforts", "gravity_torques")
     )
     twists = peer.listen(TwistStamped, "dynamics/end_effector_twist")
-    node = peer.start(module=module, model=TWO_LINK, rate=100)
+    node = peer.start(model=TWO_LINK, rate=100)
     node.wait_for_log("no joint_states yet for shoulder, elbow")
     assert "llvmlite back end" in node.log
     assert not efforts + gravity + twists
@@ -205,10 +205,10 @@ def test_a_bad_description_stops_the_node(peer):
     assert node.log.splitlines()[-1].startswith("error: robot_description: not valid XML")
 
 
-def test_a_simulated_clock_that_pauses_and_steps_back_causes_no_stall(peer, module):
+def test_a_simulated_clock_that_pauses_and_steps_back_causes_no_stall(peer):
     efforts = peer.listen(JointState, "dynamics/joint_efforts")
     diagnostics = peer.listen(DiagnosticArray, "/diagnostics")
-    peer.start(module=module, model=TWO_LINK, rate=100, use_sim_time=True)
+    peer.start(model=TWO_LINK, rate=100, use_sim_time=True)
     peer.stream("joint_states", STATE)
     clock = Clock()
     peer.stream("/clock", clock)

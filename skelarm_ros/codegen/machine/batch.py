@@ -64,7 +64,11 @@ def compile_batch_loop() -> MachineCode:
             )
             sources = [code.offset(data, row, row_stride) for row in lane_rows]
             target = code.read(code.offset(pointers, index))
+            upcoming = code.offset(sources[0], LANES, row_stride)
+            is_by_rows = code.test(column_stride, "==", 8)
+            ahead = code.select(is_by_rows, WORD(_VECTOR_BYTES), column_stride)
             with code.loop(columns) as column:
+                code.prefetch(code.offset(upcoming, column, ahead))  # arrives while the kernel runs
                 cells = [code.offset(source, column, column_stride) for source in sources]
                 vector = code.vector([code.read(cell, DOUBLE) for cell in cells])
                 code.write(code.offset(target, column, _VECTOR_BYTES), vector)
@@ -74,7 +78,9 @@ def compile_batch_loop() -> MachineCode:
             finish(status)
 
         targets = [code.offset(out, code.mul(row, out_columns), 8) for row in lane_rows]
+        upcoming = code.offset(targets[0], out_columns, _VECTOR_BYTES)
         with code.loop(out_columns) as column:
+            code.prefetch(code.offset(upcoming, column, _VECTOR_BYTES))
             vector = code.offset(results, column, _VECTOR_BYTES)
             for lane, target in enumerate(targets):
                 value = code.read(code.offset(vector, lane, 8), DOUBLE)

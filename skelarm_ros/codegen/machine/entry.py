@@ -1,14 +1,16 @@
 """A CPython built-in that takes arrays straight to a kernel.
 
-It serves only what it has proved safe: exact ndarrays of native float64, all of one shape, that
-are either contiguous vectors or tables, of the kernel's width. Every other call, a failed check
-included, goes unchanged to a Python fallback, which converts it or raises.
+It serves only what it has proved safe: vectors that are lists of floats or contiguous ndarrays of
+native float64, or tables of native float64 with the same number of rows, each of the width that the
+kernel expects. Every other call, a failed check included, goes unchanged to a Python fallback,
+which converts it or raises.
 """
 
 import ctypes
 from collections.abc import Callable
 from ctypes import c_char, c_char_p, c_int, c_ssize_t, c_void_p, py_object, pythonapi
 from functools import cache
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,7 @@ from numpy.typing import NDArray
 from skelarm_ros.codegen.machine.batch import Table
 from skelarm_ros.codegen.machine.jit import (
     COMPILING,
+    DOUBLE,
     INT,
     VOID,
     WORD,
@@ -25,13 +28,13 @@ from skelarm_ros.codegen.machine.jit import (
     address_of,
 )
 
-MOST_ARGUMENTS = 4
+MOST_ARGUMENTS = 12
 MOST_RESULT_AXES = 3
 _FLOAT64 = np.dtype(np.float64)
 _METH_FASTCALL_KEYWORDS = 0x80 | 0x02
 _PYARRAY_NEW = 93  # its place in numpy's table of C functions
 _TYPE_OFFSET = object.__basicsize__ - ctypes.sizeof(c_void_p)
-_CALL = "__call__"
+_CALL = "fallback"
 
 
 class Plan(ctypes.Structure):
@@ -43,7 +46,8 @@ class Plan(ctypes.Structure):
         ("batch_loop", c_ssize_t),
         ("most_rows", c_ssize_t),  # longer batches go to the fallback, which has threads
         ("arguments", c_ssize_t),
-        ("width", c_ssize_t),
+        ("widths", c_ssize_t * MOST_ARGUMENTS),
+        ("total_width", c_ssize_t),
         ("result_size", c_ssize_t),
         ("result_axes", c_ssize_t),
         ("result_shape", c_ssize_t * MOST_RESULT_AXES),
@@ -62,6 +66,10 @@ class _Array(ctypes.Structure):
         ("base", c_void_p),
         ("dtype", c_void_p),
     )
+
+
+class _List(ctypes.Structure):
+    _fields_ = (("head", c_char * object.__basicsize__), ("length", c_ssize_t), ("items", c_void_p))
 
 
 class _MethodDef(ctypes.Structure):
@@ -92,10 +100,13 @@ class _Entry(Routine):
         self.count = self.add(self.positional, self.keyword_count)
 
         self.plan = self.find_plan()
-        first = self.array(0)
-        with self.if_then(self.test(self.field(first, _Array.ndim, INT), "==", 1), likely=True):
-            self.serve_one()
-        self.serve_table(first)
+        first = self.read(self.args)
+        with (
+            self.if_then(self.test(self.type_of(first), "==", id(np.ndarray))),
+            self.if_then(self.test(self.field(first, _Array.ndim, INT), "==", 2)),
+        ):
+            self.serve_table(self.axis(first, _Array.shape, 0))
+        self.serve_one()
         self.position_at_end(self.fallback)
         self.call_fallback()
 
@@ -154,28 +165,47 @@ class _Entry(Routine):
         self.python("Py_DecRef", VOID, result)
         self.branch(self.fallback)
 
+    def width(self, index: Any) -> Any:
+        return self.field(self.offset(self.plan, index), Plan.widths)
+
+    def copy_of_list(self, items: Any, width: Any) -> Any:
+        self.require(self.field(items, _List.length), "==", width)
+        copy = self.stack(self.mul(width, WORD(64 // WORD.width)))
+        with self.loop(width) as index:
+            item = self.read(self.offset(self.field(items, _List.items), index))
+            self.require(self.type_of(item), "==", id(float))
+            self.write(self.offset(copy, index, 8), self.python("PyFloat_AsDouble", DOUBLE, item))
+        return copy
+
     def serve_one(self) -> None:
         kernel = self.field(self.plan, Plan.scalar_kernel)
         self.require(kernel, "!=", 0)
         with self.loop(self.array_count) as index:
-            array = self.array(index)
-            self.require(self.field(array, _Array.ndim, INT), "==", 1)
-            self.require(self.axis(array, _Array.shape, 0), "==", self.field(self.plan, Plan.width))
-            self.require(self.axis(array, _Array.strides, 0), "==", 8)
-            self.write(self.offset(self.pointers, index), self.field(array, _Array.data))
+            argument, width = self.read(self.offset(self.args, index)), self.width(index)
+            pointer = self.offset(self.pointers, index)
+            with self.if_else(self.test(self.type_of(argument), "==", id(list))) as (
+                is_list,
+                other,
+            ):
+                with is_list:
+                    self.write(pointer, self.copy_of_list(argument, width))
+                with other:
+                    array = self.array(index)
+                    self.require(self.field(array, _Array.ndim, INT), "==", 1)
+                    self.require(self.axis(array, _Array.shape, 0), "==", width)
+                    self.require(self.axis(array, _Array.strides, 0), "==", 8)
+                    self.write(pointer, self.field(array, _Array.data))
         shape = self.add(self.plan, WORD(Plan.result_shape.offset))
         result = self.new_result(self.field(self.plan, Plan.result_axes), shape)
         out = self.field(result, _Array.data)
         self.finish(result, self.call_at(kernel, INT, self.pointers, out))
 
-    def serve_table(self, first: Any) -> None:
-        kernel, width = self.field(self.plan, Plan.vector_kernel), self.field(self.plan, Plan.width)
+    def serve_table(self, rows: Any) -> None:
+        kernel = self.field(self.plan, Plan.vector_kernel)
         self.require(kernel, "!=", 0)
-        self.require(self.field(first, _Array.ndim, INT), "==", 2)
-        rows = self.axis(first, _Array.shape, 0)
         self.require(rows, "<=", self.field(self.plan, Plan.most_rows))
         with self.loop(self.array_count) as index:
-            array = self.array(index)
+            array, width = self.array(index), self.width(index)
             self.require(self.field(array, _Array.ndim, INT), "==", 2)
             self.require(self.axis(array, _Array.shape, 0), "==", rows)
             self.require(self.axis(array, _Array.shape, 1), "==", width)
@@ -190,7 +220,7 @@ class _Entry(Routine):
             self.write(self.offset(self.dimensions, 1 + axis), length)
         axes = self.add(self.field(self.plan, Plan.result_axes), WORD(1))
         result = self.new_result(axes, self.dimensions)
-        inputs = self.tables, self.array_count, self.mul(self.array_count, width)
+        inputs = self.tables, self.array_count, self.field(self.plan, Plan.total_width)
         out = self.field(result, _Array.data), self.field(self.plan, Plan.result_size)
         thread = self.python("PyEval_SaveThread", WORD)
         loop = self.field(self.plan, Plan.batch_loop)
@@ -199,7 +229,7 @@ class _Entry(Routine):
         self.finish(result, status)
 
     def call_fallback(self) -> None:
-        # Python 3.10 exports the vector call only for methods: fallback.__call__(*args).
+        # Python 3.10 exports the vector call only for methods, so the fallback is an attribute.
         arguments = self.python("PyMem_Malloc", WORD, self.offset(8, self.count))
         with self.if_then(self.test(arguments, "==", 0), likely=False):
             self.ret(self.python("PyErr_NoMemory", WORD))
@@ -245,6 +275,6 @@ def builtin(
     """
     with COMPILING:
         definition = _definition(name, doc)
-    bound = plans, fallback, keyword
+    bound = plans, SimpleNamespace(fallback=fallback), keyword
     call: Callable[..., NDArray[Any]] = _new_builtin(ctypes.addressof(definition), bound, None)
     return call

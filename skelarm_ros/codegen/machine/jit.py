@@ -82,6 +82,13 @@ class Routine(ir.IRBuilder):  # type: ignore[misc]
         """Read the `member` of a ctypes structure that lies at `address`."""
         return self.read(self.add(address, WORD(member.offset)), kind)
 
+    def prefetch(self, address: Any) -> None:
+        """A hint to the cache, harmless at any address."""
+        pointer = self.inttoptr(address, ir.IntType(8).as_pointer())
+        signature = ir.FunctionType(VOID, [pointer.type, INT, INT, INT])
+        hint = self.module.declare_intrinsic("llvm.prefetch.p0i8", (), signature)
+        self.call(hint, [pointer, INT(0), INT(2), INT(1)])  # read, keep nearby, data
+
     def stack(self, words: Any) -> Any:
         return self.ptrtoint(self.alloca(WORD, word(words)), WORD)
 

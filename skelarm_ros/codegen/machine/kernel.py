@@ -11,6 +11,9 @@ from collections import defaultdict
 from skelarm_ros.codegen.machine.jit import LANES, VECTOR, WORD, MachineCode
 from skelarm_ros.codegen.trace import INFIX, Program
 
+_MEMSET = "declare void @llvm.memset.p0i8.i32(i8*, i8, i32, i1)"
+_MOST_ZERO_STORES = 64  # beyond this, clearing the whole result compiles and runs faster
+
 
 def compile_kernel(program: Program, lanes: int, sincos: MachineCode) -> MachineCode:
     return MachineCode(_Writer(program, lanes).write(sincos.address), "kernel")
@@ -59,6 +62,10 @@ class _Writer:
         targets = defaultdict(list)
         for position, index in enumerate(program.outputs):
             targets[index].append(position)
+        for index in list(targets):
+            if steps[index] == ("constant", (), 0.0) and len(targets[index]) > _MOST_ZERO_STORES:
+                self.clear_result()
+                del targets[index]
         for index, step in enumerate(steps):
             if step.operands:  # inputs and constants wait for their first use
                 self.value(index)
@@ -69,7 +76,12 @@ class _Writer:
         for failure, failed in reversed(self.failed):
             status = self.emit(f"select i1 {failed}, i32 {failure + 1}, i32 {status}")
         head = f"define i32 @kernel({real}** noalias %inputs, {real}* noalias %out) nounwind {{"
-        return "\n".join([head, *self.lines, f"ret i32 {status}", "}"])
+        return "\n".join([_MEMSET, head, *self.lines, f"ret i32 {status}", "}"])
+
+    def clear_result(self) -> None:
+        start = self.emit(f"bitcast {self.real}* %out to i8*")
+        size = 8 * self.lanes * len(self.program.outputs)
+        self.lines.append(f"call void @llvm.memset.p0i8.i32(i8* {start}, i8 0, i32 {size}, i1 0)")
 
     def call_sincos(self, address: int, angles: list[str]) -> None:
         """All sines and cosines in one call. For one state the angles share vectors."""

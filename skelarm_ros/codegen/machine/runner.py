@@ -37,16 +37,13 @@ class MachineRunner:
         work = len(program.instructions) + 4 * len(program.outputs)
         self._rows_per_thread = max(LANES, _INSTRUCTIONS_PER_THREAD // work)
         self.plan = Plan(arguments=-1)  # matches no call
-        widths = list(program.inputs.values())
-        if (
-            len(set(widths)) == 1
-            and len(widths) <= MOST_ARGUMENTS
-            and len(program.shape) <= MOST_RESULT_AXES
-        ):
+        widths = tuple(program.inputs.values())
+        if len(widths) <= MOST_ARGUMENTS and len(program.shape) <= MOST_RESULT_AXES:
             self.plan = Plan(
                 most_rows=2 * self._rows_per_thread,
                 arguments=len(widths),
-                width=widths[0],
+                widths=widths,
+                total_width=sum(widths),
                 result_size=len(program.outputs),
                 result_axes=len(program.shape),
                 result_shape=program.shape,

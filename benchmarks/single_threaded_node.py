@@ -1,4 +1,4 @@
-"""The dynamics node on the executor that Humble has."""
+"""The dynamics node on rclpy's standard executor, for comparison."""
 
 import sys
 
