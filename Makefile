@@ -45,7 +45,7 @@ $(VENV)/pip.ready:
 	touch $@
 
 $(VENV)/demo.ready: $(VENV)/pip.ready setup.py
-	$(INSTALL) --editable '.[fast,plot$(ROS_EXTRA)]'
+	$(INSTALL) --editable '.[plot$(ROS_EXTRA)]'
 	touch $@
 
 $(VENV)/test.ready: $(VENV)/demo.ready

@@ -25,11 +25,15 @@ setup(
         (f"share/{NAME}/launch", glob("launch/*.launch.py")),
         (f"share/{NAME}/config", glob("config/*.yaml")),
     ],
-    # Under colcon a script checks these at start-up, so each must also come from rosdep.
-    install_requires=["numpy>=1.21", "rich", "ruamel.yaml>=0.17", "xacro"],
+    install_requires=[
+        "llvmlite>=0.42; platform_machine in 'x86_64 aarch64 arm64'",  # where it has wheels
+        "numpy>=1.21",
+        "rich",
+        "ruamel.yaml>=0.17",
+        "tomli; python_version < '3.11'",
+        "xacro",
+    ],
     extras_require={
-        ':python_version < "3.11"': ["tomli"],
-        "fast": ["llvmlite>=0.42"],
         "plot": ["matplotlib"],
         "recordings": ["matplotlib", "pandas", "rosbags>=0.10", "scipy"],
         "jazzy": ros_wheels("jazzy"),

@@ -33,9 +33,10 @@ class ModelError(ValueError):
 def choices(wrong: object, valid: Iterable[str]) -> str:
     """The end of an error message: the nearest valid name, then all of them."""
     names = list(valid)
-    nearest = get_close_matches(str(wrong)[:100], names, n=1)
+    by_lower_case = {name.lower(): name for name in names}
+    nearest = get_close_matches(str(wrong)[:100].lower(), by_lower_case, n=1)
     listed = ", ".join(names[:80]) + (", ..." if len(names) > 80 else "")
-    hint = f"did you mean {nearest[0]!r}? " if nearest else ""
+    hint = f"did you mean {by_lower_case[nearest[0]]!r}? " if nearest else ""
     return f"{hint}valid: {listed or 'none'}"
 
 

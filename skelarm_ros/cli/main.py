@@ -4,6 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from io import TextIOWrapper
 from pathlib import Path
 
 _OPTIONAL_PACKAGES = ("matplotlib", "pandas", "rich", "rosbags", "scipy")
@@ -53,6 +54,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal lacks
     arguments = _parser().parse_args(argv)
     try:
         import_module(f"skelarm_ros.cli.{arguments.command}").run(arguments)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
 from functools import cache
 from math import prod
@@ -27,6 +28,8 @@ _FLOAT64 = np.dtype(np.float64)
 
 @cache
 def _obstacle_to_machine_code() -> str | None:
+    if os.name != "posix":
+        return "it needs Linux or another POSIX system"
     try:
         import llvmlite.binding
     except (ImportError, OSError) as error:

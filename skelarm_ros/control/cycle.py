@@ -79,7 +79,8 @@ class Cycle:
             return self.fallback(now)
         command.note_good_state(gravity)
         if not self.may_send:
-            command.restart_blend()
+            if command.has_started:  # whoever listens next starts from the fallback of that moment
+                command.fall_back(now)
             return None
         if self.fault or self.is_vetoed or not self.is_enabled:
             return command.fall_back(now)

@@ -11,6 +11,7 @@ from skelarm_ros.readers import limits
 
 Check = Callable[[Any, str], Any]  # (value, its dotted key) to the value in standard form
 _DEGREES = re.compile(r"(?:degrees?|deg|°)(?:/s)?$", re.IGNORECASE)
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 class Degrees(float):
@@ -53,8 +54,8 @@ def _effort(value: Any, key: str) -> float:
 def _name(value: Any, key: str) -> str:
     if isinstance(value, bool) or not isinstance(value, (str, int)) or value == "":
         refuse(key, value, "is not a name; put it in quotes if it is meant as one")
-    if not str(value).isprintable():
-        refuse(key, value, "holds a character that cannot be printed")
+    if _CONTROL_CHARACTER.search(str(value)):
+        refuse(key, value, "holds a control character")
     return str(value)
 
 

@@ -3,7 +3,7 @@
 import csv
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -19,6 +19,7 @@ _LINES_EXAMINED = 500
 _LONGEST_LINE = 2**20
 _BLOCK_CELLS = 3_000_000
 _TIME_NAMES = ("time", "__time")
+_DECIMAL = re.compile(r"[^\w,.]?\d*([,.])\d+(e.?\d+)?\s*", re.IGNORECASE)
 _UNIT = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]$")
 _SI_UNIT = re.compile(r"s|sec|seconds|(rad|m)(/s(\^?2|²)?)?|n[ ·.*-]?m?")
 
@@ -80,24 +81,26 @@ def _dialect(lines: list[str]) -> _Dialect:
                 names = [_plain(cell) for cell in header]
                 if set(names) & set(_TIME_NAMES) and any(name.endswith(FIELDS) for name in names):
                     rows = list(csv.reader(lines[number:], **options))
-                    for below, row in enumerate(rows, number + 1):
-                        if len(row) > len(header) + 1:
-                            raise _too_long(below)
-                    commas, points = (
-                        sum(
-                            bool(re.fullmatch(rf"\W?\d*[{mark}]\d+(e.?\d+)?\s*", cell, re.I))
-                            for row in rows
-                            for cell in row
-                        )
-                        for mark in ",."
-                    )
-                    return _Dialect(delimiter, "," if commas > points else ".", header, number)
+                    return _below_header(delimiter, header, number, rows)
     except csv.Error as error:
         raise ValueError(f"not readable as CSV: {error}") from None
     raise ValueError(
         "no header with a `time` column and `<joint>/position` columns in the first "
         f"{_LINES_EXAMINED} lines; the file must be UTF-8 text"
     )
+
+
+def _below_header(delimiter: str, header: list[str], line: int, rows: list[list[str]]) -> _Dialect:
+    """Take in a row of units, and tell the decimal mark from the numbers."""
+    for number, row in enumerate(rows, line + 1):
+        if len(row) > len(header) + 1:
+            raise _too_long(number)
+    if rows and not any(re.match(r"\W*\d", cell) for cell in rows[0]):
+        units = [cell.strip(" -()[]") for cell in rows[0]] + [""] * len(header)
+        header = [f"{x} [{unit}]" if unit else x for x, unit in zip(header, units, strict=False)]
+        line += 1
+    marks = Counter(match[1] for row in rows for cell in row if (match := _DECIMAL.fullmatch(cell)))
+    return _Dialect(delimiter, "," if marks[","] > marks["."] else ".", header, line)
 
 
 def _columns(

@@ -73,6 +73,8 @@ class Dynamics:
             f"{model.name}: joints {', '.join(settings.joints)}; tip {settings.tip}; "
             f"{model.moving_mass:.4g} kg moving; {backend} back end"
         )
+        if others := sorted(model.loaded_joints - set(settings.joints)):
+            logger.info(f"outside `joints`, so at rest until reported: {', '.join(others)}")
         self._diagnostics.hardware = model.name
         self._measured_at = monotonic()
         # What exists now is never scanned again, so a collection cannot pause the loop for long.

@@ -51,6 +51,7 @@ SPREADSHEETS = {
         'Run 3, the "left arm', "", ",,,", HEADER, "", *ROWS[:9], ",,,", " ", *ROWS[9:], ""
     ),
     "units": lines(HEADER.replace("time", "Time (s)").replace("effort", "effort [Nm]"), *ROWS),
+    "a row of units": lines(HEADER, "s" + ",rad" * 7 + ",[Nm]" * 6 + ",-", *ROWS),
     "more columns": lines(f"note,{HEADER},", *(f"a b,{row}," for row in ROWS)),
     "PlotJuggler": lines(HEADER.replace("time", "__time").replace(",", ",/joint_states/"), *ROWS),
     "newest first": lines(HEADER, *ROWS[::-1]),
@@ -164,6 +165,7 @@ def test_the_cause_is_named_and_no_other(cli, write, fault):
         (CLEAN.replace("effort", "current"), "an effort for none of"),
         (CLEAN.replace("joint2/effort", "joint1/effort"), "is there twice"),
         (CLEAN.replace("position", "position (deg)"), "not in seconds, radians"),
+        (lines(HEADER, "ms" + ",rad" * 7, *ROWS), "'time [ms]' is not in seconds"),
         (CLEAN.replace(".", ","), "line 2 has more cells"),
         (lines(HEADER, *ROWS[:900], "x" + ROWS[900]), "line 902, column 'time': 'x4.5"),
         (csv_text(TIME, position=np.degrees(Q), effort=EXACT), "not degrees"),

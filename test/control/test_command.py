@@ -167,6 +167,16 @@ def test_recovery_in_another_pose_does_not_jump():
     assert largest_step(rig.commands) < 0.3
 
 
+def test_a_new_listener_does_not_start_from_the_command_for_an_old_pose():
+    rig = commanding()
+    rig.run(0.3, *moving(rig))
+    rig.cycle.may_send = False
+    rig.commands.clear()
+    assert rig.run(0.2, lambda: rig.state([2, 1])) is None
+    rig.cycle.may_send = True
+    assert rig.run(STEP, lambda: rig.state([2, 1])) == approx(two_link_efforts([2, 1]))
+
+
 def test_while_disabled_gravity_follows_the_arm():
     rig = commanding()
     rig.cycle.is_enabled = False
