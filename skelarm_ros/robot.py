@@ -9,7 +9,6 @@ from dataclasses import replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from skelarm_ros.arguments import checked_load, finite_array
