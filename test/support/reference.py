@@ -37,7 +37,8 @@ class Reference:
         load = pin.Inertia(
             mass, np.array(com, float), np.zeros((3, 3)) if inertia is None else inertia
         )
-        self.model.appendBodyToJoint(frame.parentJoint, load, frame.placement)
+        joint = frame.parentJoint if hasattr(frame, "parentJoint") else frame.parent  # before 3.0
+        self.model.appendBodyToJoint(joint, load, frame.placement)
 
     def inverse_dynamics(self, q, v, a):
         state = self.configuration(q), self.gear @ v, self.gear @ a
