@@ -121,6 +121,8 @@ def diagnose(
     causes: list[Cause] = []
 
     if (plain.errors > tolerable).any():
+        if samples.is_one_pose(measured):
+            return [Cause("all joints", "cannot determine a cause, as the arm does not move")]
         cost = best.cost - _PRICE
         for place, index in enumerate(measured):
             turned = _Evidence(model, robot, regressor, _turned(samples, index, place), measured)

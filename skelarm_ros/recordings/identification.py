@@ -18,7 +18,6 @@ from skelarm_ros.robot import Robot
 
 _CHUNK_ROWS = 2000
 _FEWEST_ROWS = 10
-_LEAST_TRAVEL = 0.05  # rad or m
 _STRETCHES = 20  # the recording is cut into this many, and every fifth is held out
 
 
@@ -50,7 +49,7 @@ def split(samples: Samples) -> tuple[Samples, Samples]:
 def identify(
     model: Model, robot: Robot, samples: Samples, measured: list[int], kinds: Collection[str]
 ) -> list[Estimate]:
-    if np.ptp(samples.q[:, measured], axis=0).max() < _LEAST_TRAVEL:
+    if samples.is_one_pose(measured):
         raise ValueError(
             f"cannot determine {', '.join(kinds)}: the arm does not move, and in a single pose a "
             "load cannot be told from static friction or a sensor's offset. Record several poses"
@@ -146,6 +145,11 @@ class _Fit:
     def fix_uninformed(self, system: Array) -> None:
         """Put back each value that barely changes the fit, even with all others known."""
         self._is_free = np.linalg.norm(self._sensitivity(system), axis=0) > 2
+        for estimate, part in zip(self.estimates(system), self._parts, strict=True):
+            # A payload's inertia has no good prior to fall back on, so it must stand out from noise.
+            change = np.abs(estimate.values - estimate.unknown.given)
+            if estimate.unknown.kind == "payload" and (change < 3 * estimate.deviations)[4:].all():
+                self._is_free[part][4:] = False
         self._distance[~self._is_free] = 0
 
     def estimates(self, system: Array) -> list[Estimate]:

@@ -18,6 +18,7 @@ from skelarm_ros.recordings.block import FIELDS, Block, Progress
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 _BAG_SUFFIXES = (".mcap", ".db3")
 _MOST_KEPT = 40_000
+_LEAST_TRAVEL = 0.05  # rad or m
 
 
 class Samples(NamedTuple):
@@ -31,6 +32,9 @@ class Samples(NamedTuple):
 
     def rows(self, selection: Array | slice) -> Samples:
         return Samples(*(column[selection] for column in self))
+
+    def is_one_pose(self, joints: list[int]) -> bool:
+        return bool(np.ptp(self.q[:, joints], axis=0).max() < _LEAST_TRAVEL)
 
 
 class Recording:

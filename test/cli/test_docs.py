@@ -31,9 +31,10 @@ def _elsewhere(tmp_path, monkeypatch):
 
 
 def test_the_calibration_example(cli):
-    _, (first, _, last) = run_page("docs/calibrate.md", cli)
+    _, (first, fit, last) = run_page("docs/calibrate.md", cli)
     assert "unmodelled payload of about 0.9 kg" in first.out
     assert first.out.count("friction that the model lacks") == 6
+    assert "payload: ixx, ixy, ixz, iyy, iyz, izz" in fit.out.partition("cannot determine")[2]
     assert "The model matches the recording." in last.out
 
 

@@ -137,6 +137,7 @@ CAUSES = {
         ["tip: unmodelled payload of about 0.9 kg"],
     ),
     "friction": (Q, efforts(real_arm(), Q, V, A), [f"{name}: friction" for name in NAMES]),
+    "one pose": (0 * Q + Q[0], 1.5 * WEIGHT[0] + 0 * Q, ["cannot determine a cause"]),
     "sign and payload": (
         Q,
         efforts(real_arm(0.9), Q, V, A, friction=0) * scaled(3, -1),

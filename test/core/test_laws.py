@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from support.calculus import rate_of
 from support.models import random_urdf
 
 from skelarm_ros import load_robot
@@ -13,12 +14,6 @@ def case(request, backend, write):
     robot = load_robot(path, backend, tip="l7").with_gravity([1, -2, -9])
     random = np.random.default_rng(request.param)
     return robot, *random.uniform(-1, 1, (3, len(robot.joint_names)))
-
-
-def rate_of(function, step=2e-3):
-    """d/dt at t = 0, to sixth order."""
-    weights = {1: 3 / 4, 2: -3 / 20, 3: 1 / 60}
-    return sum(w * (function(k * step) - function(-k * step)) for k, w in weights.items()) / step
 
 
 def close(ours, expected):

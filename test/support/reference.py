@@ -5,6 +5,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pinocchio as pin
 
+from support.calculus import rate_of
+
 ALIGNED = pin.LOCAL_WORLD_ALIGNED
 
 
@@ -100,6 +102,10 @@ def assert_agrees(robot, reference, link, seed=0):
     expected = reference.kinematics(q, v, a, link)
     check(robot.pose(q, link), expected["pose"])
     check(robot.jacobian(q, link), expected["jacobian"])
+    if pin.__version__.startswith("2."):  # its derivative disagrees with its own Jacobian
+        expected["jacobian_derivative"] = rate_of(
+            lambda t: reference.kinematics(q + v * t, v, a, link)["jacobian"]
+        )
     check(robot.jacobian_derivative(q, v, link), expected["jacobian_derivative"])
     check(robot.twist(q, v, link), expected["twist"])
     check(robot.acceleration(q, v, a, link), expected["acceleration"])
