@@ -68,7 +68,7 @@ class Driver:
         self.wait_set = rclpy_implementation.WaitSet(
             len(OUTPUTS), 0, 0, 0, 0, 0, node.context.handle
         )
-        self.burst, self.last = 1, None
+        self.burst, self.last, self.each_second = 1, None, None
         self.delays, self.sent_at, self.commanded_at = array("d"), array("d"), array("d")
 
     def __enter__(self):
@@ -104,6 +104,8 @@ class Driver:
         for tick in range(1, round(1000 * seconds) + 1):
             if time.monotonic() < start + (tick + 1) / 1000:  # a late driver skips, as a timer does
                 self.send()
+            if self.each_second and not tick % 1000:
+                self.each_second()
             while (left := start + tick / 1000 - time.monotonic()) > 0:
                 self.take(left)
 

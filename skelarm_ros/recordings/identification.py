@@ -146,7 +146,7 @@ class _Fit:
         """Put back each value that barely changes the fit, even with all others known."""
         self._is_free = np.linalg.norm(self._sensitivity(system), axis=0) > 2
         for estimate, part in zip(self.estimates(system), self._parts, strict=True):
-            # A payload's inertia has no good prior to fall back on, so it must stand out from noise.
+            # A payload's inertia has no good prior, so it must stand out from the noise.
             change = np.abs(estimate.values - estimate.unknown.given)
             if estimate.unknown.kind == "payload" and (change < 3 * estimate.deviations)[4:].all():
                 self._is_free[part][4:] = False

@@ -5,7 +5,7 @@ from skelarm_ros import load_robot
 from skelarm_ros.inspection import suspects
 from skelarm_ros.readers import load_model
 
-pytest.importorskip("pinocchio")
+pytest.importorskip("support.recordings", reason="needs pin and example-robot-data")
 from support.recordings import CENTRE, COULOMB, URDF, VISCOUS, csv_text, efforts, motion, real_arm
 
 TIME = np.arange(0, 60, 0.005)

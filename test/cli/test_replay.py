@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from support.models import TWO_LINK, two_link_efforts
 
-pytest.importorskip("pinocchio")
+pytest.importorskip("support.recordings", reason="needs pin and example-robot-data")
 from support.recordings import NAMES, URDF, csv_text, efforts, motion, real_arm, write_bag
 
 TIME = np.arange(0, 20, 0.005)
@@ -97,6 +97,8 @@ def test_recorded_derivatives_are_used_as_they_are(cli, write):
 
 @pytest.mark.parametrize("storage", ["MCAP", "SQLITE3"])
 def test_a_bag_with_partial_and_reordered_messages(cli, write, tmp_path, storage):
+    pytest.importorskip("rosbags")
+
     def messages():
         for row in np.arange(len(TIME)) ^ 1:
             for part in (slice(6, 2, -1), slice(3)):

@@ -22,7 +22,6 @@ class Plant:
     def __init__(self, peer, write, adds_gravity=False, motion=None, **parameters):
         urdf = example_robots() / "xarm_description/urdf/xarm7.urdf"
         self.physics = reference.Reference(urdf, NAMES)
-        self.physics.model.armature[:] = ARMATURE
         self.peer, self.adds_gravity, self.motion = peer, adds_gravity, motion
         self.q, self.v, self.time = POSE.copy(), np.zeros(7), 0.0
         self.command, self.is_braked, self.errors = None, True, []
@@ -66,7 +65,9 @@ class Plant:
             self.v = np.zeros(7)
             return
         tau = self.command + self.adds_gravity * self.physics.gravity_torques(self.q)
-        self.v = self.v + STEP * self.physics.forward_dynamics(self.q, self.v, tau)
+        inertia = self.physics.mass_matrix(self.q) + ARMATURE * np.eye(7)
+        bias = self.physics.inverse_dynamics(self.q, self.v, np.zeros(7))
+        self.v = self.v + STEP * np.linalg.solve(inertia, tau - bias)
         self.q = self.q + STEP * self.v
 
     def run(self, duration, braked=False):

@@ -5,6 +5,9 @@ import numpy as np
 from support.models import example_robots
 from support.reference import Reference
 
+if not example_robots():
+    raise ModuleNotFoundError("example-robot-data is not installed")
+
 NAMES = [f"joint{index}" for index in range(1, 8)]
 URDF = example_robots() / "xarm_description/urdf/xarm7.urdf"
 VISCOUS = np.array([1.0, 1.2, 0.8, 0.8, 0.3, 0.3, 0.2])
