@@ -34,7 +34,7 @@ def _minutes_of_an_hour():
 def _record(folder):
     with (folder / "hour.csv").open("w") as file:
         for time, q, effort in _minutes_of_an_hour():
-            file.write(csv_text(time, header=time[0] == 1, position=q, effort=effort))
+            file.write(csv_text(time, header=not file.tell(), position=q, effort=effort))
     rows = (row for minute in _minutes_of_an_hour() for row in zip(*minute, strict=True))
     write_bag(folder / "hour", "MCAP", (("/joint_states", t, NAMES, *rest) for t, *rest in rows))
     time = np.arange(0, 60, 0.005)

@@ -47,7 +47,7 @@ class Unknown:
 
 
 @dataclass(frozen=True, eq=False)
-class Body(Unknown):
+class UnknownInertial(Unknown):
     """Mass, centre and inertia of a link or of the payload."""
 
     names: tuple[str, ...] = ("mass", "com x", "com y", "com z", *TENSOR_ENTRIES)
@@ -98,11 +98,11 @@ def unknowns(
 
     def body(
         kind: str, key: tuple[str, ...], link: str, part: Inertial, spread: tuple[float, ...]
-    ) -> Body:
+    ) -> UnknownInertial:
         given = np.array([part.mass, *part.com, *entries_of_tensor(part.inertia).values()])
         lowest = np.append(0.05 * part.mass if kind == "links" else 0.0, np.full(9, -np.inf))
         effect = np.eye(columns, regressor.size) @ regressor.of_link(link)
-        return Body(kind, key, given, np.repeat(spread, (1, 3, 6)), lowest, effect)
+        return UnknownInertial(kind, key, given, np.repeat(spread, (1, 3, 6)), lowest, effect)
 
     found: list[Unknown] = []
     if "payload" in kinds:
