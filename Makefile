@@ -4,10 +4,13 @@ PYTHON ?= python3
 ROS ?= $(if $(ROS_DISTRO),system,kilted)
 VENV ?= .venvs/$(ROS)
 PINS ?=
+PINOCCHIO := pin example-robot-data
 
 ifeq ($(ROS),system)
 VENV_OPTIONS := --system-site-packages
 PINS += numpy==$(shell $(PYTHON) -c 'import numpy; print(numpy.__version__)')
+# pip finds none for Humble's numpy. Tests use the system's there, or skip.
+PINOCCHIO := $(if $(filter numpy==1.21.%,$(PINS)),,$(PINOCCHIO))
 else
 ROS_EXTRA := ,$(ROS)
 endif
@@ -49,7 +52,7 @@ $(VENV)/demo.ready: $(VENV)/pip.ready setup.py
 	touch $@
 
 $(VENV)/test.ready: $(VENV)/demo.ready
-	$(INSTALL) --editable '.[recordings,test]' pin example-robot-data
+	$(INSTALL) --editable '.[recordings,test]' $(PINOCCHIO)
 	touch $@
 
 $(VENV)/lint.ready: $(VENV)/test.ready
