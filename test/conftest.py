@@ -1,4 +1,5 @@
 import os
+from importlib.metadata import version
 from importlib.util import find_spec
 
 import pytest
@@ -21,10 +22,16 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session")
+def default_backend():
+    release = version("llvmlite").split(".")[:2] if find_spec("llvmlite") else []
+    return "llvmlite" if list(map(int, release)) >= [0, 42] else "numpy"
+
+
 @pytest.fixture(params=["numpy", "llvmlite"])
-def backend(request):
-    if not find_spec(request.param):
-        pytest.skip(f"{request.param} is not installed")
+def backend(request, default_backend):
+    if request.param not in ("numpy", default_backend):
+        pytest.skip("llvmlite 0.42 or later is not installed")
     return request.param
 
 

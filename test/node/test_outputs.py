@@ -29,14 +29,14 @@ def wait_for_efforts(messages, expected):
     wait_for(lambda: messages and list(messages[-1].effort) == approx(expected), f"{expected}")
 
 
-def test_the_three_outputs_come_from_one_state(peer):
+def test_the_three_outputs_come_from_one_state(peer, default_backend):
     efforts, gravity = (
         peer.listen(JointState, f"dynamics/{x}") for x in ("joint_efforts", "gravity_torques")
     )
     twists = peer.listen(TwistStamped, "dynamics/end_effector_twist")
     node = peer.start(model=TWO_LINK, rate=100)
     node.wait_for_log("no joint_states yet for shoulder, elbow")
-    assert "llvmlite back end" in node.log
+    assert f"{default_backend} back end" in node.log
     assert not efforts + gravity + twists
 
     ticks = itertools.count(1)
