@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from math import prod
@@ -31,11 +32,14 @@ def _obstacle_to_machine_code() -> str | None:
     if os.name != "posix":
         return "it needs Linux or another POSIX system"
     try:
+        import llvmlite
+
+        # Asked first: an old binding imports pkg_resources, which rejects a colcon-built script.
+        if tuple(map(int, re.findall(r"\d+", llvmlite.__version__)[:2])) < _OLDEST_LLVMLITE:
+            return f"llvmlite {llvmlite.__version__} is older than 0.42"
         import llvmlite.binding
-    except (ImportError, OSError) as error:
+    except Exception as error:  # it is optional, however it fails
         return f"llvmlite does not import ({error}); install it with: pip install llvmlite"
-    if tuple(int(part) for part in llvmlite.__version__.split(".")[:2]) < _OLDEST_LLVMLITE:
-        return f"llvmlite {llvmlite.__version__} is older than 0.42"
     if int(np.__version__.split(".")[0]) > _NEWEST_NUMPY_MAJOR:
         return f"the C interface of numpy {np.__version__} is not known to this release"
     return None

@@ -289,13 +289,20 @@ def test_forked_and_pickled_robots(robot):
 
 
 @pytest.mark.parametrize(
-    "llvmlite",
-    ["None", "sys.modules['llvmlite.binding'] = type('Old', (), {'__version__': '0.38.0'})"],
+    ("package", "binding"),
+    [
+        ("raise ImportError", ""),
+        ("__version__ = '0.38.0'", "raise SystemExit('an old binding must not be imported')"),
+        ("__version__ = '0+unknown'", ""),
+        ("__version__ = '0.44.0'", "raise RuntimeError('no LLVM')"),
+    ],
 )
-def test_without_a_usable_llvmlite_numpy_serves_and_ros_is_never_imported(llvmlite):
+def test_without_a_usable_llvmlite_numpy_serves_and_ros_is_never_imported(write, package, binding):
+    write("llvmlite/__init__.py", package)
+    folder = write("llvmlite/binding.py", binding).parents[1]
     program = f"""
 import sys
-sys.modules['llvmlite'] = {llvmlite}
+sys.path.insert(0, {str(folder)!r})
 from skelarm_ros import load_robot
 robot = load_robot({str(UR5E)!r})
 print(robot.backend, robot.gravity_torques([0] * 6).shape, 'rclpy' in sys.modules)
