@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 
@@ -19,3 +20,11 @@ def start_module(
         stdout=subprocess.PIPE,
         **options,
     )
+
+
+def lower_priority(pid: int) -> None:
+    """Make a child give way to this process, even if it inherited a real-time policy."""
+    with suppress(OSError):  # a sandbox may refuse, and the child's work is still wanted
+        if sys.platform == "linux":
+            os.sched_setscheduler(pid, os.SCHED_OTHER, os.sched_param(0))
+        os.setpriority(os.PRIO_PROCESS, pid, 19)

@@ -1,6 +1,5 @@
 """The process behind `trajectory_topic`: the settings, then requests, in; answers out."""
 
-import os
 import pickle
 import sys
 from array import array
@@ -30,7 +29,6 @@ def _answer(
 
 
 def main() -> None:
-    os.nice(10)
     requests, answers = sys.stdin.buffer, sys.stdout.buffer
     with suppress(EOFError, BrokenPipeError):  # the node has ended
         settings = pickle.load(requests)

@@ -16,7 +16,7 @@ from trajectory_msgs.msg import JointTrajectory
 from skelarm_ros.control.cycle import Cycle
 from skelarm_ros.control.settings import Loads
 from skelarm_ros.ros.topics import create_publisher, subscribe_raw
-from skelarm_ros.subprocesses import start_module
+from skelarm_ros.subprocesses import lower_priority, start_module
 
 _MOST_WAITING = 16
 _LARGEST_MESSAGE = 64 * 2**20
@@ -75,6 +75,7 @@ class TrajectoryTopic:
             self._process = start_module(
                 "skelarm_ros.ros.trajectory_process", start_new_session=True
             )
+            lower_priority(self._process.pid)
         process: Any = self._process
         if is_new:
             pickle.dump(self._cycle.settings, process.stdin)

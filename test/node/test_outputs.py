@@ -1,6 +1,7 @@
 """The node's inputs, outputs and start-up, as a real process over DDS."""
 
 import itertools
+import os
 import signal
 import time
 
@@ -172,6 +173,8 @@ def test_a_trajectory_gets_its_efforts(peer):
         assert answer == point
     node.wait_for_log("no joint 'knee'")
     node.wait_for_log("shoulder would exceed its effort limit of 80")
+    (worker,) = node.children()
+    assert os.getpriority(os.PRIO_PROCESS, worker) == 19
     assert node.stop() == 0
 
 

@@ -5,6 +5,8 @@ import os
 import signal
 import threading
 import time
+from contextlib import suppress
+from pathlib import Path
 
 import rclpy
 from rcl_interfaces.srv import SetParametersAtomically
@@ -43,6 +45,14 @@ class NodeProcess:
     @property
     def log(self):
         return self._log_path.read_text()
+
+    def children(self):
+        found = []
+        for status in Path("/proc").glob("[0-9]*/status"):
+            with suppress(OSError):  # that process has ended
+                if f"\nPPid:\t{self.process.pid}\n" in status.read_text():
+                    found.append(int(status.parent.name))
+        return found
 
     def wait_for_log(self, words):
         try:
