@@ -48,6 +48,6 @@ def _draw(times):
         xlabel="nanoseconds per call from Python (shorter is better)", title="xArm7, one state"
     )
     axes.margins(x=0.08)
-    axes.legend()
+    axes.legend(loc="lower right")
     CHART.parent.mkdir(exist_ok=True)
     figure.savefig(CHART, dpi=110)
