@@ -81,7 +81,11 @@ class Driver:
 
     def __exit__(self, *_):
         self.process.terminate()
-        self.process.communicate(timeout=10)
+        try:
+            self.process.communicate(timeout=10)
+        except subprocess.TimeoutExpired:  # a plain node can miss the signal
+            self.process.kill()
+            self.process.communicate()
         self.node.destroy_node()
         gc.enable()
 
