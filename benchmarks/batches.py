@@ -31,7 +31,8 @@ def _against_rnea_in_parallel(robot, names):
         if threads == 1:
             calls["numpy"] = "on_numpy.inverse_dynamics(Q, V, A)"
         with cores(threads):
-            times = race(calls, names, rounds=9)
+            # OpenMP's workers spin for some 10 ms after Pinocchio returns, which takes a core.
+            times = race(calls, names, rounds=25, pause=0.05)
         for label in calls.keys() - {"theirs"}:
             np.testing.assert_allclose(eval(calls[label], names), names["out"].T, atol=1e-9)
         speedup = ratio(times["theirs"] / times["ours"], 10 if "29" in robot else 20)

@@ -5,10 +5,10 @@ import statistics
 import subprocess
 import timeit
 from contextlib import contextmanager
-from time import perf_counter
+from time import perf_counter, sleep
 
 
-def race(statements, names, rounds=7, seconds=0.02):
+def race(statements, names, rounds=7, seconds=0.02, pause=0.0):
     """The median time of each statement, over rounds in which they take turns."""
     timers = {label: timeit.Timer(code, globals=names) for label, code in statements.items()}
     counts = {}
@@ -18,6 +18,7 @@ def race(statements, names, rounds=7, seconds=0.02):
     times = {label: [] for label in timers}
     for _ in range(rounds):
         for label, timer in timers.items():
+            sleep(pause)
             times[label].append(timer.timeit(counts[label]) / counts[label])
     return {label: statistics.median(values) for label, values in times.items()}
 
