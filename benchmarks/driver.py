@@ -17,7 +17,7 @@ from std_msgs.msg import Float64MultiArray
 from support.recordings import NAMES, URDF, real_arm
 
 from skelarm_ros.ros.wire import Template
-from skelarm_ros.subprocesses import start_module
+from skelarm_ros.subprocesses import start_module, stop_process
 
 Q, V, A = np.linspace(0.1, 0.9, 21).reshape(3, 7)
 OURS, SINGLE_THREADED = "skelarm_ros.ros.dynamics_node", "benchmarks.single_threaded_node"
@@ -80,12 +80,7 @@ class Driver:
         return self
 
     def __exit__(self, *_):
-        self.process.terminate()
-        try:
-            self.process.communicate(timeout=10)
-        except subprocess.TimeoutExpired:  # a plain node can miss the signal
-            self.process.kill()
-            self.process.communicate()
+        stop_process(self.process, timeout=10)  # a plain node can miss the signal
         self.node.destroy_node()
         gc.enable()
 

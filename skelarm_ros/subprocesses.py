@@ -1,4 +1,4 @@
-"""Start a module of this package in a Python process of its own."""
+"""Run a module of this package in a Python process of its own."""
 
 import os
 import subprocess
@@ -20,6 +20,16 @@ def start_module(
         stdout=subprocess.PIPE,
         **options,
     )
+
+
+def stop_process(process: "subprocess.Popen[bytes]", timeout: float) -> None:
+    """Ask a child to end, and kill it if it has not done so within `timeout` seconds."""
+    process.terminate()
+    try:
+        process.communicate(timeout=timeout)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.communicate()
 
 
 def lower_priority(pid: int) -> None:

@@ -1,7 +1,6 @@
 """`skelarm-ros demo`: the two nodes as real processes, on loopback."""
 
 import json
-import subprocess
 import tempfile
 import time
 from argparse import Namespace
@@ -14,7 +13,7 @@ from skelarm_ros.cli.plots import plot_demo
 from skelarm_ros.cli.terminal import print_table
 from skelarm_ros.readers import load_model
 from skelarm_ros.ros.loopback import loopback_environment
-from skelarm_ros.subprocesses import start_module
+from skelarm_ros.subprocesses import start_module, stop_process
 
 _LONGEST_RUN = 120  # s
 
@@ -61,18 +60,9 @@ def _simulate(model: str) -> Any:
                 time.sleep(0.05)
         finally:
             for node in nodes:
-                _stop(node)
+                stop_process(node, timeout=5)
         if not report.exists():
             lines = log.read_text(errors="replace").splitlines() or ["no message"]
             cause = next((line for line in lines if line.startswith("error: ")), lines[-1])
             raise ValueError(f"the demo did not finish: {cause.removeprefix('error: ')}")
         return json.loads(report.read_text())
-
-
-def _stop(node: "subprocess.Popen[bytes]") -> None:
-    node.terminate()
-    try:
-        node.communicate(timeout=5)
-    except subprocess.TimeoutExpired:
-        node.kill()
-        node.communicate()
